@@ -1,0 +1,59 @@
+// Command andon inspects parts and scenes, and answers pass, review or reject.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+
+	"andon/internal/core"
+)
+
+// Each command lives in a file of its name.
+type commands struct {
+}
+
+// The exit statuses besides 0.
+const (
+	exitFailed  = 1
+	exitInvalid = 2
+)
+
+func main() { os.Exit(run(os.Args[1:])) }
+
+func run(args []string) int {
+	slog.SetDefault(slog.New(slog.NewTextHandler(os.Stderr, nil)))
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	// The first signal asks for a clean stop. A second one then has its default effect.
+	context.AfterFunc(ctx, stop)
+
+	parser := kong.Must(&commands{},
+		kong.Name("andon"),
+		kong.Description("Inspects parts and scenes, and answers pass, review or reject."),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
+		kong.BindTo(ctx, (*context.Context)(nil)),
+	)
+	if len(args) == 0 {
+		args = []string{"--help"}
+	}
+	command, err := parser.Parse(args)
+	if err != nil {
+		fmt.Fprintf(os.Stderr, "andon: %v\nRun it with --help to see what it takes.\n", err)
+		return exitInvalid
+	}
+	if err = command.Run(); err == nil {
+		return 0
+	}
+	fmt.Fprintf(os.Stderr, "andon: %v\n", err)
+	if errors.Is(err, core.ErrInvalid) {
+		return exitInvalid
+	}
+	return exitFailed
+}

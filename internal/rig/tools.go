@@ -1,0 +1,35 @@
+// Package rig holds what tests share: real servers and programs on loopback, and the built binary.
+package rig
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+)
+
+// Patience bounds every wait in a test. It is so long that only a hang reaches it, on any machine.
+const Patience = 2 * time.Minute
+
+// Tool returns the path of a program from scripts/packages/tools.yml.
+func Tool(t testing.TB, name string) string {
+	t.Helper()
+	for _, folder := range []string{"bin", "sbin"} {
+		path := filepath.Join(os.Getenv("ANDON_TOOLS"), folder, name)
+		if _, err := os.Stat(path); err == nil && filepath.IsAbs(path) {
+			return path
+		}
+	}
+	t.Fatalf("%s is not installed: run the tests with scripts/test, or source scripts/env first", name)
+	return ""
+}
+
+// Wait polls until done is true, and fails the test if that takes longer than Patience.
+func Wait(t testing.TB, what string, done func() bool) {
+	t.Helper()
+	for start := time.Now(); !done(); time.Sleep(20 * time.Millisecond) {
+		if time.Since(start) > Patience {
+			t.Fatalf("gave up waiting for %s", what)
+		}
+	}
+}
