@@ -49,7 +49,7 @@ func Accept(pushed []byte, current Accepted, setups []Setup, bindings Bindings) 
 		if !ok {
 			return current, core.Invalidf("this station has no rule %.80q; its rules are %.1000v", id, slices.Sorted(maps.Keys(byID)))
 		}
-		if policy.Rules[id], err = setup.bind(policy.Rules[id], bindings[id]); err != nil {
+		if policy.Rules[id], err = setup.bind(policy.Rules[id], bindings[id].Models); err != nil {
 			return current, core.Invalidf("rule %q: %w", id, err)
 		}
 	}
@@ -57,7 +57,7 @@ func Accept(pushed []byte, current Accepted, setups []Setup, bindings Bindings) 
 }
 
 // bind writes into each line the model that it is for, and checks that this model runs.
-func (s Setup) bind(policy RulePolicy, bindings map[string]Binding) (RulePolicy, error) {
+func (s Setup) bind(policy RulePolicy, seen map[string]SeenModel) (RulePolicy, error) {
 	if err := s.admits(policy); err != nil {
 		return policy, err
 	}
@@ -67,7 +67,7 @@ func (s Setup) bind(policy RulePolicy, bindings map[string]Binding) (RulePolicy,
 	}
 	lines := policy.Lines()
 	for i, line := range lines {
-		model, err := s.modelFor(line, running, bindings)
+		model, err := s.modelFor(line, running, seen)
 		if err == nil {
 			err = s.suits(line, model)
 		}
@@ -86,16 +86,16 @@ func (s Setup) bind(policy RulePolicy, bindings map[string]Binding) (RulePolicy,
 	return policy, ValidateLines(lines)
 }
 
-func (s Setup) modelFor(line Line, running map[core.ModelHash]Model, bindings map[string]Binding) (Model, error) {
+func (s Setup) modelFor(line Line, running map[core.ModelHash]Model, seen map[string]SeenModel) (Model, error) {
 	sku := line.Context[core.SKU]
 	if named, runs := running[line.Model]; runs && sku == "" {
 		return named, nil
 	}
-	model, ok := s.Models[s.slot(sku)]
+	model, ok := s.modelOf(line)
 	switch {
 	case !ok:
 		return model, errors.New(`only this rule's SKUs have models; name one of them as "model", or a SKU that has one`)
-	case line.Model == "" && bindings[s.slot(sku)].Changed:
+	case line.Model == "" && seen[s.slot(sku)].Changed:
 		return model, fmt.Errorf(`this rule's model has changed before, so thresholds must name theirs; add "model": %q if they were chosen for the one now running`, model.Hash)
 	case line.Model != "" && line.Model != model.Hash:
 		return model, fmt.Errorf("the thresholds are for model %s, but %s is running; tune them on the running model's scores", line.Model.Short(), model.Hash.Short())

@@ -1,96 +1,80 @@
 package decide
 
 import (
-	"crypto/sha256"
-	"fmt"
 	"maps"
-	"slices"
 
 	"andon/internal/core"
 )
 
-// Bindings remembers which model the config's thresholds first ran with, by rule and then by the
-// keys of Setup.Models. A station stores it as JSON. Its methods return a changed copy.
-type Bindings map[string]map[string]Binding
+// Bindings remembers, by rule, which model the config's thresholds first ran with.
+// A station stores it as JSON. Its methods return a changed copy.
+type Bindings map[string]RuleBindings
 
-// Binding is that memory for one model of one rule.
-type Binding struct {
-	Thresholds string         `json:"thresholds"` // a digest of the config's lines for this model
-	ChosenFor  core.ModelHash `json:"chosen_for"`
-	Running    core.ModelHash `json:"running"`
-	Changed    bool           `json:"changed"` // another model has run here before
+// RuleBindings is that memory for one rule.
+type RuleBindings struct {
+	Lines  map[string]BoundLine `json:"lines"`  // by Line.Name
+	Models map[string]SeenModel `json:"models"` // by the keys of Setup.Models
 }
 
-// Observe takes note of the models that now run. New or changed thresholds belong to the model
-// beside them; unchanged ones stay with the model that they had. Rules that have left the config
-// are remembered, since they may return with another model.
+// BoundLine is a line of the config as it was last seen, and the model that it belongs to.
+type BoundLine struct {
+	Thresholds
+	ChosenFor core.ModelHash `json:"chosen_for"`
+}
+
+// SeenModel is the model that last ran, and whether another ever ran in its place.
+type SeenModel struct {
+	Hash    core.ModelHash `json:"hash"`
+	Changed bool           `json:"changed"`
+}
+
+// Observe takes note of the models that now run. A new or changed line belongs to the model beside
+// it; an unchanged one stays with the model that it had. What has left the config is remembered,
+// since it may return with another model.
 func (b Bindings) Observe(setups []Setup) Bindings {
-	next := b.clone()
+	next := maps.Collect(maps.All(b))
 	for _, setup := range setups {
-		if next[setup.ID] == nil {
-			next[setup.ID] = map[string]Binding{}
-		}
-		digests := setup.digests()
+		before := b[setup.ID]
+		rule := before.clone()
 		for sku, model := range setup.Models {
-			binding, known := next[setup.ID][sku]
-			if !known && sku != "" {
-				// Until now this SKU ran on the rule's own model, with any thresholds that it had.
-				if own, ran := b[setup.ID][""]; ran {
-					binding.Changed = own.Running != model.Hash
-				}
+			seen, known := before.Models[sku]
+			if !known { // until now, this SKU ran on the rule's own model
+				seen, known = before.Models[""]
 			}
-			binding.Changed = binding.Changed || known && binding.Running != model.Hash
-			binding.Running = model.Hash
-			if !known || binding.Thresholds != digests[sku] {
-				binding.Thresholds, binding.ChosenFor = digests[sku], model.Hash
-			}
-			next[setup.ID][sku] = binding
+			rule.Models[sku] = SeenModel{model.Hash, seen.Changed || known && seen.Hash != model.Hash}
 		}
+		for _, line := range setup.Lines {
+			model, runs := setup.modelOf(line)
+			if bound, known := rule.Lines[line.Name()]; runs && (!known || bound.Thresholds != line.Thresholds) {
+				rule.Lines[line.Name()] = BoundLine{line.Thresholds, model.Hash}
+			}
+		}
+		next[setup.ID] = rule
 	}
 	return next
 }
 
 // Confirm is a person's word that a rule's thresholds in the config suit the models that now run.
-func (b Bindings) Confirm(rule string) Bindings {
-	next := b.clone()
-	for sku, binding := range next[rule] {
-		binding.ChosenFor = binding.Running
-		next[rule][sku] = binding
-	}
-	return next
+func (b Bindings) Confirm(setup Setup) Bindings {
+	next := maps.Collect(maps.All(b))
+	next[setup.ID] = RuleBindings{Models: b[setup.ID].Models}
+	return Bindings(next).Observe([]Setup{setup})
 }
 
 // Distrust is for a station that has lost this memory: it cannot know that no model was replaced.
-func (b Bindings) Distrust() Bindings {
-	next := b.clone()
-	for _, slots := range next {
-		for sku, binding := range slots {
-			binding.ChosenFor, binding.Changed = "", true
-			slots[sku] = binding
+func Distrust(setups []Setup) Bindings {
+	bindings := Bindings{}.Observe(setups)
+	for _, rule := range bindings {
+		for name, line := range rule.Lines {
+			rule.Lines[name] = BoundLine{Thresholds: line.Thresholds}
+		}
+		for sku, model := range rule.Models {
+			rule.Models[sku] = SeenModel{model.Hash, true}
 		}
 	}
-	return next
+	return bindings
 }
 
-func (b Bindings) clone() Bindings {
-	copied := make(Bindings, len(b))
-	for rule, slots := range b {
-		copied[rule] = maps.Clone(slots)
-	}
-	return copied
-}
-
-// digests fingerprints the lines of each model, whatever their order in the file.
-func (s Setup) digests() map[string]string {
-	texts := map[string][]string{}
-	for _, line := range s.Lines {
-		slot := s.slot(line.Context[core.SKU])
-		texts[slot] = append(texts[slot], fmt.Sprintf("%q %v %v", line.Name(), line.ReviewAt, line.RejectAt))
-	}
-	digests := make(map[string]string, len(texts))
-	for slot, lines := range texts {
-		slices.Sort(lines)
-		digests[slot] = fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, lines)))
-	}
-	return digests
+func (r RuleBindings) clone() RuleBindings {
+	return RuleBindings{maps.Collect(maps.All(r.Lines)), maps.Collect(maps.All(r.Models))}
 }

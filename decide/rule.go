@@ -1,7 +1,6 @@
 package decide
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -16,8 +15,9 @@ type Rule struct {
 	version   int64
 	auditRate float64
 	pushed    map[core.ModelHash]Table
-	own       map[string]Table  // by the keys of Setup.Models
-	held      map[string]string // likewise: why thresholds that exist cannot be used
+	own       map[string]Table // by the keys of Setup.Models; each line names the model it was chosen for
+	stale     int              // how many of those lines belong to a model that is not running
+	orphaned  bool             // the policy has lines for a model that is not running
 	notes     []string
 }
 
@@ -45,25 +45,19 @@ func Undecided(reason string) Decision { return Decision{Verdict: core.Review, R
 
 // NewRule lays the policy in force over the config. bindings must have observed setup.
 func NewRule(setup Setup, bindings Bindings, policy Accepted) *Rule {
-	rule := &Rule{setup: setup, version: policy.Version, auditRate: setup.AuditRate, own: map[string]Table{}, held: map[string]string{}}
+	rule := &Rule{setup: setup, version: policy.Version, auditRate: setup.AuditRate, own: map[string]Table{}}
 	rule.takePushed(policy)
-	lines := map[string][]Line{}
+	bySlot := map[string][]Line{}
 	for _, line := range setup.Lines {
-		slot := setup.slot(line.Context[core.SKU])
-		line.Model = setup.Models[slot].Hash
-		lines[slot] = append(lines[slot], line)
-	}
-	_, hasPolicy := policy.Rules[setup.ID]
-	for _, slot := range slices.Sorted(maps.Keys(setup.Models)) {
-		running := setup.Models[slot].Hash
-		switch binding := bindings[setup.ID][slot]; {
-		case len(lines[slot]) > 0 && binding.ChosenFor == running:
-			rule.own[slot] = NewTable(lines[slot])
-		case len(lines[slot]) > 0:
-			rule.held[slot] = fmt.Sprintf("the config's thresholds were not chosen for model %s; change them, push a policy for it, or run `andon policy confirm`", running.Short())
-		case hasPolicy && binding.Changed:
-			rule.held[slot] = fmt.Sprintf("no thresholds were chosen for model %s; push a policy for it", running.Short())
+		line.Model = bindings[setup.ID].Lines[line.Name()].ChosenFor
+		if model, runs := setup.modelOf(line); runs && model.Hash != line.Model {
+			rule.stale++
 		}
+		slot := setup.slot(line.Context[core.SKU])
+		bySlot[slot] = append(bySlot[slot], line)
+	}
+	for slot, lines := range bySlot {
+		rule.own[slot] = NewTable(lines)
 	}
 	return rule
 }
@@ -93,6 +87,7 @@ func (r *Rule) takePushed(policy Accepted) {
 		}
 	}
 	for _, hash := range slices.Sorted(maps.Keys(byModel)) {
+		r.orphaned = true
 		r.notes = append(r.notes, fmt.Sprintf("policy %d is not applied where it is for model %s, which is not running", policy.Version, hash.Short()))
 	}
 }
@@ -109,38 +104,46 @@ func (r *Rule) Decide(evidence *core.Evidence, context core.Context) Decision {
 		return decision
 	}
 	for _, class := range r.setup.Focus.scores(*evidence) {
-		line, version, found := r.lookup(slot, class.Class, context)
+		line, version, lack := r.lookup(slot, class.Class, context)
 		verdict := core.Review
-		if found {
+		if lack == "" {
 			verdict = line.Verdict(class.Score)
 		}
-		if decision.Worst == nil || verdict.WorseThan(decision.Verdict) || verdict == decision.Verdict && class.Score > decision.Worst.Score {
-			decision.Verdict, decision.Worst, decision.Line, decision.PolicyVersion = verdict, new(class), nil, version
-			if found {
-				decision.Line = new(line)
-			}
+		if decision.Worst != nil && !verdict.WorseThan(decision.Verdict) && (verdict != decision.Verdict || class.Score <= decision.Worst.Score) {
+			continue
 		}
-	}
-	if decision.Line != nil {
-		decision.Reason = ""
-	} else if decision.Worst != nil {
-		decision.Reason, decision.Collecting = cmp.Or(r.held[slot], noThresholds), r.held[slot] == ""
+		decision.Verdict, decision.Worst, decision.Line, decision.PolicyVersion = verdict, new(class), nil, version
+		decision.Reason, decision.Collecting = lack, lack == noThresholds
+		if lack == "" {
+			decision.Line = new(line)
+		}
 	}
 	return decision
 }
 
+// Why a part goes to review whatever its score.
 const (
-	noModel      = "the rule has no model yet, so its parts go to review"
-	noThresholds = "the rule has no thresholds for this part, so it goes to review"
+	noModel      = "the rule has no model yet, so parts go to review"
+	noThresholds = "there are no thresholds for this part, so it goes to review"
+	otherModel   = "the thresholds were chosen for another model, so parts go to review; push a policy for this model, change the config's thresholds, or run `andon policy confirm`"
 )
 
-// lookup asks the pushed policy first. Any line of it that matches outranks the whole config.
-func (r *Rule) lookup(slot, class string, context core.Context) (line Line, version int64, found bool) {
-	if line, found = r.pushed[r.setup.Models[slot].Hash].Lookup(class, context); found {
-		return line, r.version, true
+// lookup asks the pushed policy first: any line of it that matches outranks the whole config.
+// Where it finds no line that may be used, lack says why.
+func (r *Rule) lookup(slot, class string, context core.Context) (line Line, version int64, lack string) {
+	running := r.setup.Models[slot].Hash
+	line, found := r.pushed[running].Lookup(class, context)
+	if found {
+		return line, r.version, ""
 	}
-	line, found = r.own[slot].Lookup(class, context)
-	return line, 0, found
+	switch line, found = r.own[slot].Lookup(class, context); {
+	case found && line.Model == running:
+		return line, 0, ""
+	case found || r.orphaned:
+		return Line{}, 0, otherModel
+	default:
+		return Line{}, 0, noThresholds
+	}
 }
 
 // Worse orders the decisions about several frames of one part.

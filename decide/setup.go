@@ -52,6 +52,12 @@ func (s Setup) slot(sku string) string {
 	return ""
 }
 
+// modelOf is the model that scores the parts which a line of the config is about.
+func (s Setup) modelOf(line Line) (Model, bool) {
+	model, ok := s.Models[s.slot(line.Context[core.SKU])]
+	return model, ok
+}
+
 // Validate checks the config's thresholds and focus against the loaded models.
 func (s Setup) Validate() error {
 	for _, sku := range slices.Sorted(maps.Keys(s.Models)) {
@@ -60,7 +66,7 @@ func (s Setup) Validate() error {
 		}
 	}
 	for _, line := range s.Lines {
-		if model, ok := s.Models[s.slot(line.Context[core.SKU])]; ok {
+		if model, ok := s.modelOf(line); ok {
 			if err := s.suits(line, model); err != nil {
 				return inLine(line, err)
 			}

@@ -31,7 +31,7 @@ func (r *Rule) Standing() Standing {
 		standing.Notes = append(standing.Notes, noModel)
 	}
 	for _, slot := range slices.Sorted(maps.Keys(r.setup.Models)) {
-		line, version, found := r.lookup(slot, "", core.Context{core.SKU: slot})
+		line, version, lack := r.lookup(slot, "", core.Context{core.SKU: slot})
 		prefix := ""
 		if slot != "" {
 			if standing.SKUModels == nil {
@@ -39,18 +39,22 @@ func (r *Rule) Standing() Standing {
 			}
 			standing.SKUModels[slot] = r.setup.Models[slot].Hash
 			prefix = fmt.Sprintf("SKU %s: ", slot)
-		} else if found {
+		} else if lack == "" {
 			standing.Thresholds, standing.PolicyVersion = &line.Thresholds, version
 		}
 		switch {
-		case !found && r.held[slot] != "":
+		case lack == otherModel:
 			standing.Held = true
-			standing.Notes = append(standing.Notes, prefix+"parts go to review: "+r.held[slot])
-		case !found:
+			standing.Notes = append(standing.Notes, prefix+lack)
+		case lack == noThresholds:
 			standing.Notes = append(standing.Notes, prefix+"there are no default thresholds, so parts that match no other line go to review")
 		case len(r.pushed[line.Model].groups) > 0 && len(r.own[slot].groups) > 0:
 			standing.Notes = append(standing.Notes, prefix+fmt.Sprintf("policy %d outranks the config's thresholds", r.version))
 		}
+	}
+	if r.stale > 0 && !standing.Held && standing.PolicyVersion == 0 {
+		standing.Held = true
+		standing.Notes = append(standing.Notes, fmt.Sprintf("on %d of the config's lines, %s", r.stale, otherModel))
 	}
 	if extra := len(standing.Notes) - maxNotes; extra > 0 {
 		standing.Notes = append(standing.Notes[:maxNotes], fmt.Sprintf("and %d more", extra))

@@ -11,11 +11,17 @@ import (
 	"testing"
 )
 
-var binary string
+// binaryVariable hands the built binary to a test that runs itself again.
+const binaryVariable = "ANDON_TEST_BINARY"
+
+var binary = os.Getenv(binaryVariable)
 
 // MainWithBinary is the TestMain of a package whose tests drive the real binary.
 // It builds that once, and returns the exit status.
 func MainWithBinary(m *testing.M) int {
+	if binary != "" {
+		return m.Run()
+	}
 	folder, err := os.MkdirTemp("", "andon-binary")
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)

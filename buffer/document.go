@@ -1,0 +1,82 @@
+package buffer
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/google/renameio/v2"
+)
+
+// ErrDamaged means that what was stored cannot be read back.
+var ErrDamaged = errors.New("damaged")
+
+// A document is a small value in two files of its own, so it outlives damage to the outbox and to
+// either file.
+type document struct {
+	Format int             `json:"format"`
+	CRC    uint32          `json:"crc32"`
+	Value  json.RawMessage `json:"value"`
+}
+
+func (f *Folder) copies(name string) []string {
+	return []string{filepath.Join(f.path, name+".json"), filepath.Join(f.path, name+".copy.json")}
+}
+
+// Save stores value, as JSON, under name. When it returns nil, that is on the disk; when it does
+// not, the old value still is. Calls for one name must not overlap.
+func Save[T any](f *Folder, name string, value T) error {
+	encoded, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	file, err := json.Marshal(document{Format, crc32.ChecksumIEEE(encoded), encoded})
+	if err != nil {
+		return err
+	}
+	write := func(path string) error {
+		return f.withRoom(func() error { return renameio.WriteFile(path, file, 0o640, renameio.WithTempDir(f.path)) })
+	}
+	paths := f.copies(name)
+	if err := write(paths[0]); err != nil {
+		return fmt.Errorf("storing the %s: %w", name, err)
+	}
+	if write(paths[1]) != nil {
+		_ = os.Remove(paths[1]) // no second copy is safer than an outdated one
+	}
+	return syncFolder(f.path)
+}
+
+// Load returns what Save stored, or the zero value if nothing was. If neither copy can be read,
+// the error is ErrDamaged.
+func Load[T any](f *Folder, name string) (T, error) {
+	var (
+		zero    T
+		problem error
+	)
+	for _, path := range f.copies(name) {
+		file, err := os.ReadFile(path)
+		if errors.Is(err, fs.ErrNotExist) {
+			continue
+		} else if errors.Is(err, fs.ErrPermission) {
+			return zero, err
+		}
+		var (
+			stored document
+			value  T
+		)
+		readable := err == nil && json.Unmarshal(file, &stored) == nil
+		if readable && stored.Format > Format {
+			return zero, fmt.Errorf("%s has format %d, and this release reads up to %d; install the release that wrote it", path, stored.Format, Format)
+		}
+		if readable && stored.CRC == crc32.ChecksumIEEE(stored.Value) && json.Unmarshal(stored.Value, &value) == nil {
+			return value, nil
+		}
+		problem = fmt.Errorf("%s is %w, and so is its copy", f.copies(name)[0], ErrDamaged)
+	}
+	return zero, problem
+}
