@@ -8,6 +8,7 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"reflect"
 	"sync"
 
 	"github.com/bluenviron/gortsplib/v5"
@@ -164,9 +165,9 @@ func (c *Camera) Switch(file string) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	served := c.media.Formats[0]
-	if next.format.Codec() != served.Codec() {
+	if reflect.TypeOf(next.format) != reflect.TypeOf(served) {
 		next.file.Close()
-		return core.Invalidf("%s is %s, and a stream of %s cannot change its codec", file, next.format.Codec(), served.Codec())
+		return core.Invalidf("cannot switch to %s: a stream cannot change its codec", file)
 	}
 	c.clip.file.Close()
 	c.clip, c.next = next, 0

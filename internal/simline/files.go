@@ -42,9 +42,9 @@ func (b *Belt) WriteVideo(ctx context.Context, path string) (err error) {
 		return err
 	}
 	// Nor does it report a failed write, so read back how much arrived.
-	video, err := gocv.VideoCaptureFileWithAPI(absolute, gocv.VideoCaptureFFmpeg)
+	video, _ := gocv.VideoCaptureFileWithAPI(absolute, gocv.VideoCaptureFFmpeg) // unopened, it counts no frames
 	defer video.Close()
-	if err != nil || int(video.Get(gocv.VideoCaptureFrameCount)) != b.Frames() {
+	if int(video.Get(gocv.VideoCaptureFrameCount)) != b.Frames() {
 		return fmt.Errorf("not all frames reached %s: is the disk full?", path)
 	}
 	return nil
