@@ -10,6 +10,7 @@ import (
 	"net"
 	"reflect"
 	"sync"
+	"time"
 
 	"github.com/bluenviron/gortsplib/v5"
 	"github.com/bluenviron/gortsplib/v5/pkg/description"
@@ -136,6 +137,20 @@ func (c *Camera) URL() string { return "rtsp://" + c.Address() + "/stream" }
 
 // Done is closed once the last frame has been sent, or the playing has failed or been stopped.
 func (c *Camera) Done() <-chan struct{} { return c.done }
+
+// farewell is how long readers get to take in the last frames and leave.
+const farewell = 30 * time.Second
+
+// Wait returns when ctx ends, or when the camera is Done and its readers have left.
+func (c *Camera) Wait(ctx context.Context) {
+	select {
+	case <-ctx.Done():
+	case <-c.done:
+	}
+	for end := time.Now().Add(farewell); c.Readers() > 0 && ctx.Err() == nil && time.Now().Before(end); {
+		time.Sleep(20 * time.Millisecond)
+	}
+}
 
 // Stall stops the frames and leaves the connections open. New readers get as far as PLAY.
 func (c *Camera) Stall() { c.locked(func() { c.stalled = true }) }

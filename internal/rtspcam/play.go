@@ -31,6 +31,7 @@ func (c *Camera) play(ctx context.Context, packets packetizer) error {
 			// FFmpeg ignores a packet of under 12 bytes, which this is without its reason.
 			return c.stream.WritePacketRTCP(c.media, &rtcp.Goodbye{Sources: []uint32{c.source()}, Reason: "end of file"})
 		default:
+			c.DropReaders()
 			return err
 		}
 		select {
