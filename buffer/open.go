@@ -60,7 +60,7 @@ func (o *Outbox) repair() bool {
 		o.log.Error("the damaged outbox could not be replaced", "cause", err)
 		return false
 	}
-	go o.file.close() //nolint:errcheck // A panic may have left bbolt locked, so do not wait for it.
+	go o.file.close() // A panic may have left bbolt locked, so do not wait for it.
 	o.file = replacement
 	o.mu.Lock()
 	o.stats = stats

@@ -1,0 +1,110 @@
+package ingest
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+	"time"
+
+	"andon/agent/wire"
+)
+
+// maxPartialBytes bounds the frames that are not whole yet. Past it, those that have waited longest
+// for their next piece are forgotten; their stations send them again.
+const maxPartialBytes = 256 << 20
+
+// assembler joins frame records and their chunks, which come in any order and more than once.
+type assembler struct {
+	partials map[frameKey]*partial
+	bytes    int
+}
+
+type frameKey struct{ station, id string }
+
+type partial struct {
+	record  *Delivery
+	frame   wire.Frame
+	count   int
+	chunks  map[int][]byte
+	bytes   int
+	touched time.Time
+}
+
+func newAssembler() *assembler { return &assembler{partials: map[frameKey]*partial{}} }
+
+// addRecord and addChunk return the frame if this made it whole.
+func (a *assembler) addRecord(record Delivery, now time.Time) []Delivery {
+	var frame wire.Frame
+	if json.Unmarshal(record.JSON, &frame) != nil {
+		return nil
+	}
+	return a.change(frameKey{record.Station, record.ID}, now, func(p *partial) { p.record, p.frame = &record, frame })
+}
+
+func (a *assembler) addChunk(address wire.Address, payload []byte, now time.Time) []Delivery {
+	chunk := address.Chunk
+	return a.change(frameKey{address.Station, chunk.ID}, now, func(p *partial) {
+		if p.count != chunk.Count { // the station has begun again, with another chunk size
+			p.count, p.chunks, p.bytes = chunk.Count, map[int][]byte{}, 0
+		}
+		p.bytes += len(payload) - len(p.chunks[chunk.Index])
+		p.chunks[chunk.Index] = payload
+	})
+}
+
+func (p *partial) cost() int {
+	cost := p.bytes + 64*len(p.chunks) + 512
+	if p.record != nil {
+		cost += len(p.record.JSON)
+	}
+	return cost
+}
+
+func (a *assembler) change(key frameKey, now time.Time, apply func(*partial)) []Delivery {
+	p := a.take(key)
+	if p == nil {
+		p = &partial{}
+	}
+	apply(p)
+	if p.record != nil && p.count > 0 && len(p.chunks) == p.count {
+		return p.whole()
+	}
+	if p.bytes <= wire.MaxFrameBytes {
+		p.touched, a.partials[key] = now, p
+		a.bytes += p.cost()
+	}
+	if a.bytes > maxPartialBytes {
+		a.forgetOldest()
+	}
+	return nil
+}
+
+func (a *assembler) take(key frameKey) *partial {
+	p := a.partials[key]
+	if p != nil {
+		delete(a.partials, key)
+		a.bytes -= p.cost()
+	}
+	return p
+}
+
+// whole returns nothing for bytes that do not match their record: with no ack, they are sent again.
+func (p *partial) whole() []Delivery {
+	picture := make([]byte, 0, p.bytes)
+	for i := range p.count {
+		picture = append(picture, p.chunks[i]...)
+	}
+	if len(picture) != p.frame.Bytes || wire.SHA256(picture) != p.frame.SHA256 {
+		return nil
+	}
+	p.record.Picture = picture
+	return []Delivery{*p.record}
+}
+
+// forgetOldest frees a quarter of the space at once, so that the sorting is rare.
+func (a *assembler) forgetOldest() {
+	keys := slices.SortedFunc(maps.Keys(a.partials), func(x, y frameKey) int { return a.partials[x].touched.Compare(a.partials[y].touched) })
+	for ; a.bytes > maxPartialBytes*3/4; keys = keys[1:] {
+		a.take(keys[0])
+	}
+}
