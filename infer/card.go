@@ -1,0 +1,110 @@
+package infer
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/goccy/go-yaml"
+)
+
+// CardKey is the ONNX metadata key under which a model may carry its card.
+const CardKey = "andon.card"
+
+const cardVersion = 1
+
+// Card says what a model's file does not. docs/models.md describes each key.
+type Card struct {
+	Version     int      `yaml:"version,omitempty"`
+	Classes     []string `yaml:"classes,omitempty,flow"`
+	ClassesFile string   `yaml:"classes_file,omitempty"`
+	// Good names the classes that are no defect.
+	Good   []string `yaml:"good,omitempty,flow"`
+	Output Output   `yaml:"output,omitempty"`
+	// MultiLabel says that the classes do not exclude each other.
+	MultiLabel bool        `yaml:"multi_label,omitempty"`
+	Input      Input       `yaml:"input,omitempty"`
+	Tensors    Tensors     `yaml:"tensors,omitempty"`
+	Boxes      Boxes       `yaml:"boxes,omitempty"`
+	Tiles      *Tiles      `yaml:"tiles,omitempty"`
+	References []Reference `yaml:"references,omitempty"`
+}
+
+// Tensors names a model's outputs, where it has several.
+type Tensors struct {
+	Scores  string `yaml:"scores,omitempty"`
+	HeatMap string `yaml:"heat_map,omitempty"`
+	Boxes   string `yaml:"boxes,omitempty"`
+	Labels  string `yaml:"labels,omitempty"`
+}
+
+// Output is the meaning of what a model returns.
+type Output string
+
+// The outputs. Logits and Probabilities serve classifiers and, given for each pixel, segmentation.
+const (
+	Logits         Output = "logits"
+	Probabilities  Output = "probabilities"
+	RawScore       Output = "score" // one number on any scale; higher is worse
+	YOLOv5         Output = "yolov5"
+	YOLOv8         Output = "yolov8"
+	YOLO11         Output = "yolo11"
+	YOLOv10        Output = "yolov10"
+	YOLO26         Output = "yolo26"
+	YOLOX          Output = "yolox"
+	BoxesAndScores Output = "boxes"
+)
+
+func (o *Output) UnmarshalText(text []byte) error {
+	return oneOf(o, "output", text, Logits, Probabilities, RawScore, YOLOv5, YOLOv8, YOLO11, YOLOv10, YOLO26, YOLOX, BoxesAndScores)
+}
+
+func (o Output) isYOLO() bool { return strings.HasPrefix(string(o), "yolo") }
+
+// oneOf reads a word of a closed list, in any letter case.
+func oneOf[T ~string](into *T, key string, text []byte, choices ...T) error {
+	words := make([]string, len(choices))
+	for i, choice := range choices {
+		if words[i] = string(choice); strings.EqualFold(words[i], strings.TrimSpace(string(text))) {
+			*into = choice
+			return nil
+		}
+	}
+	return fmt.Errorf("%s: %q is none of %s", key, text, strings.Join(words, ", "))
+}
+
+// Marshal returns the card as YAML, for a file beside the model or for its metadata under CardKey.
+func (c Card) Marshal() ([]byte, error) {
+	c.Version = cardVersion
+	return yaml.Marshal(c)
+}
+
+// overlay replaces those keys of c that the YAML text sets.
+// It returns the text's content in a form that does not depend on comments, spacing or order.
+func (c *Card) overlay(text []byte) (canonical []byte, err error) {
+	if err := checkYAML(text); err != nil {
+		return nil, err
+	}
+	var content any
+	if err := yaml.Unmarshal(text, &content); err != nil || content == nil {
+		return nil, oneLine(err)
+	}
+	if err := yaml.UnmarshalWithOptions(text, c, yaml.Strict()); err != nil {
+		return nil, oneLine(err)
+	}
+	if c.Version > cardVersion {
+		return nil, fmt.Errorf("the card has version %d, and this program knows only %d: update it", c.Version, cardVersion)
+	}
+	if canonical, err = json.Marshal(content); err != nil {
+		return nil, errors.New("a number in the card is not finite")
+	}
+	return canonical, nil
+}
+
+func oneLine(err error) error {
+	if located, is := errors.AsType[yaml.Error](err); is && located.GetToken() != nil {
+		return fmt.Errorf("line %d: %s", located.GetToken().Position.Line, located.GetMessage())
+	}
+	return err
+}

@@ -1,0 +1,53 @@
+package infer
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/goccy/go-yaml/lexer"
+	"github.com/goccy/go-yaml/token"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+const (
+	maxCardBytes   = 16 << 20 // room for reference images
+	maxCardNesting = 16
+)
+
+// plainText drops a byte order mark, and turns the UTF-16 that Windows tools write into UTF-8.
+func plainText(data []byte) ([]byte, error) {
+	text, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), data)
+	return text, err
+}
+
+// checkYAML refuses what the YAML library would drop in silence, or spend unbounded time on.
+func checkYAML(text []byte) error {
+	if len(text) > maxCardBytes {
+		return fmt.Errorf("it is larger than the limit of %d MB", maxCardBytes>>20)
+	}
+	var depth int
+	var begun, ended bool
+	for _, t := range lexer.Tokenize(string(text)) {
+		switch t.Type {
+		case token.CommentType:
+			continue
+		case token.DocumentHeaderType, token.DocumentEndType:
+			ended = begun
+			continue
+		case token.AliasType, token.TagType:
+			return fmt.Errorf("line %d: write the value out, without a YAML alias or tag", t.Position.Line)
+		case token.SequenceStartType, token.MappingStartType:
+			depth++
+		case token.SequenceEndType, token.MappingEndType:
+			depth--
+		}
+		if begun = true; ended {
+			return fmt.Errorf("line %d: a second YAML document begins: remove the --- above it", t.Position.Line)
+		}
+		if depth > maxCardNesting {
+			return errors.New("its brackets are nested too deeply")
+		}
+	}
+	return nil
+}
