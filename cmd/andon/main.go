@@ -17,6 +17,7 @@ import (
 
 // Each command lives in a file of its name.
 type commands struct {
+	Score    scoreCommand    `cmd:"" help:"Score images with a model."`
 	Simulate simulateCommand `cmd:"" help:"Simulate a belt of parts: as an RTSP camera, a video or labelled stills."`
 }
 

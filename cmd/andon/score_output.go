@@ -1,0 +1,82 @@
+package main
+
+import (
+	"encoding/csv"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/schollz/progressbar/v3"
+	"golang.org/x/term"
+)
+
+// scoreOutput prints rows as they come, and keeps a progress bar out of their way.
+type scoreOutput struct {
+	table        *csv.Writer // nil for JSON
+	bar          *progressbar.ProgressBar
+	sharesScreen bool
+	rows, failed int
+}
+
+func newScoreOutput(total int, asJSON bool) *scoreOutput {
+	out := &scoreOutput{sharesScreen: term.IsTerminal(int(os.Stdout.Fd()))}
+	if !asJSON {
+		out.table = csv.NewWriter(os.Stdout)
+		_ = out.table.Write([]string{"file", "score", "class", "label", "model"}) // an error shows at the first flush
+	}
+	out.bar = progressbar.NewOptions(total,
+		progressbar.OptionSetVisibility(term.IsTerminal(int(os.Stderr.Fd()))),
+		progressbar.OptionSetWriter(os.Stderr),
+		progressbar.OptionSetDescription("scoring"),
+		progressbar.OptionShowCount(),
+		progressbar.OptionShowIts(),
+		progressbar.OptionSetItsString("images"),
+		progressbar.OptionThrottle(100*time.Millisecond),
+		progressbar.OptionClearOnFinish(),
+	)
+	return out
+}
+
+func (o *scoreOutput) print(row scoredImage) error {
+	// A progress bar that cannot be drawn is no reason to stop.
+	defer o.bar.Add(1) //nolint:errcheck
+	if o.rows++; row.Error != "" || o.sharesScreen {
+		o.clearBar()
+	}
+	if row.Error != "" {
+		o.failed++
+		fmt.Fprintln(os.Stderr, "andon:", row.Error)
+	}
+	if o.table == nil {
+		return printJSON(row)
+	}
+	var score string
+	if row.Score != nil {
+		// Every digit, so that a threshold between two rows divides them at the station too.
+		score = strconv.FormatFloat(float64(*row.Score), 'g', -1, 64)
+	}
+	return o.table.WriteAll([][]string{{noFormula("./", row.File), score, noFormula("'", row.Class), row.Label, string(row.Model)}})
+}
+
+func (o *scoreOutput) clearBar() {
+	if term.IsTerminal(int(os.Stderr.Fd())) {
+		_ = o.bar.Clear()
+	}
+}
+
+func (o *scoreOutput) finish() error {
+	if o.clearBar(); o.failed > 0 {
+		return fmt.Errorf("%d of %d images could not be scored", o.failed, o.rows)
+	}
+	return nil
+}
+
+// noFormula puts a guard before text that a spreadsheet would run.
+func noFormula(guard, text string) string {
+	if strings.IndexAny(text, "=+-@\t\r") == 0 {
+		return guard + text
+	}
+	return text
+}
