@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/goccy/go-yaml"
+	"github.com/goccy/go-yaml/ast"
 )
 
 // CardKey is the ONNX metadata key under which a model may carry its card.
@@ -16,12 +17,12 @@ const cardVersion = 1
 
 // Card says what a model's file does not. docs/models.md describes each key.
 type Card struct {
-	Version     int      `yaml:"version,omitempty"`
-	Classes     []string `yaml:"classes,omitempty,flow"`
-	ClassesFile string   `yaml:"classes_file,omitempty"`
+	Version     int    `yaml:"version,omitempty"`
+	Classes     Names  `yaml:"classes,omitempty,flow"`
+	ClassesFile string `yaml:"classes_file,omitempty"`
 	// Good names the classes that are no defect.
-	Good   []string `yaml:"good,omitempty,flow"`
-	Output Output   `yaml:"output,omitempty"`
+	Good   Names  `yaml:"good,omitempty,flow"`
+	Output Output `yaml:"output,omitempty"`
 	// MultiLabel says that the classes do not exclude each other.
 	MultiLabel bool        `yaml:"multi_label,omitempty"`
 	Input      Input       `yaml:"input,omitempty"`
@@ -29,6 +30,24 @@ type Card struct {
 	Boxes      Boxes       `yaml:"boxes,omitempty"`
 	Tiles      *Tiles      `yaml:"tiles,omitempty"`
 	References []Reference `yaml:"references,omitempty"`
+}
+
+// Names is a list of class names. They stay as typed: 007 and 1.10 are not numbers here.
+type Names []string
+
+func (n *Names) UnmarshalYAML(node ast.Node) error {
+	list, is := node.(*ast.SequenceNode)
+	if !is {
+		return fmt.Errorf("line %d: write the names as a list, such as [good, defect]", node.GetToken().Position.Line)
+	}
+	*n = Names{}
+	for _, item := range list.Values {
+		if kind := item.Type(); kind == ast.MappingType || kind == ast.SequenceType || kind == ast.LiteralType || kind == ast.AnchorType {
+			return fmt.Errorf("line %d: put this name in quotes", item.GetToken().Position.Line)
+		}
+		*n = append(*n, item.GetToken().Value)
+	}
+	return nil
 }
 
 // Tensors names a model's outputs, where it has several.
@@ -90,13 +109,16 @@ func (c *Card) overlay(text []byte) (canonical []byte, err error) {
 	if err := yaml.Unmarshal(text, &content); err != nil || content == nil {
 		return nil, oneLine(err)
 	}
+	if key := emptyKey(content); key != "" {
+		return nil, fmt.Errorf("`%s` has no value: give it one ({} takes the defaults), or remove it", key)
+	}
 	if err := yaml.UnmarshalWithOptions(text, c, yaml.Strict()); err != nil {
 		return nil, oneLine(err)
 	}
 	if c.Version > cardVersion {
 		return nil, fmt.Errorf("the card has version %d, and this program knows only %d: update it", c.Version, cardVersion)
 	}
-	if canonical, err = json.Marshal(content); err != nil {
+	if canonical, err = json.Marshal([]any{content, c.Classes, c.Good}); err != nil {
 		return nil, errors.New("a number in the card is not finite")
 	}
 	return canonical, nil

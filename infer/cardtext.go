@@ -3,6 +3,8 @@ package infer
 import (
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/goccy/go-yaml/lexer"
 	"github.com/goccy/go-yaml/token"
@@ -35,6 +37,12 @@ func checkYAML(text []byte) error {
 		case token.DocumentHeaderType, token.DocumentEndType:
 			ended = begun
 			continue
+		case token.MappingKeyType:
+			return fmt.Errorf("line %d: fill in the ?", t.Position.Line)
+		case token.SequenceEntryType:
+			if t.Position.Column > 8*maxCardNesting {
+				return errors.New("its lists are nested too deeply")
+			}
 		case token.AliasType, token.TagType:
 			return fmt.Errorf("line %d: write the value out, without a YAML alias or tag", t.Position.Line)
 		case token.SequenceStartType, token.MappingStartType:
@@ -50,4 +58,18 @@ func checkYAML(text []byte) error {
 		}
 	}
 	return nil
+}
+
+// emptyKey finds a key with nothing after it, which decoding would treat as if it were not there.
+func emptyKey(content any) string {
+	entries, _ := content.(map[string]any)
+	for _, key := range slices.Sorted(maps.Keys(entries)) {
+		if entries[key] == nil {
+			return key
+		}
+		if inner := emptyKey(entries[key]); inner != "" {
+			return key + "." + inner
+		}
+	}
+	return ""
 }

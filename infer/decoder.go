@@ -31,9 +31,6 @@ func newDecoder(model *onnx.Model, card Card, c classes) (decoder, []string, err
 	names := outputNames(model)
 	switch {
 	case card.Output.isYOLO():
-		if model.Metadata["task"] == "obb" {
-			return nil, nil, errors.New("it gives rotated boxes, which are not supported: train it for detection or segmentation")
-		}
 		return yolo{newDetector(card, c), card.Output, extraColumns(model)}.decode, []string{cmp.Or(card.Tensors.Scores, names[0])}, nil
 	case card.Output == BoxesAndScores:
 		return newBoxList(names, card, c)
@@ -98,5 +95,5 @@ func probability(value float64) (float64, error) {
 	if value < -0.01 || value > 1.01 {
 		return 0, fmt.Errorf("it returned %g where the card promises a score from 0 to 1: correct `output` in the card", value)
 	}
-	return clamp(value), nil
+	return min(max(value, 0), 1), nil
 }

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"os"
+	"regexp"
 	"runtime"
 	"slices"
 	"sync"
@@ -12,6 +14,17 @@ import (
 
 	"andon/internal/core"
 )
+
+// On processors that have bfloat16, OpenVINO would use it unasked, which moves scores by 0.1 and more.
+// OpenCV has no setting for the precision, but OpenVINO's kernels obey this variable.
+func init() {
+	if _, set := os.LookupEnv("ONEDNN_MAX_CPU_ISA"); !set {
+		_ = os.Setenv("ONEDNN_MAX_CPU_ISA", "AVX512_CORE_VNNI") // fails only for a malformed name
+	}
+}
+
+// sourceLocation matches what OpenCV's messages say about its own code.
+var sourceLocation = regexp.MustCompile(`OpenCV\(\S+\) \S+ error: \([^)]*\) | ?in function '\w+'( >)?`)
 
 // dnn runs a graph in GoCV's DNN module. A Net serves one caller at a time, so there is up to one
 // for each core, made when it is first needed.
@@ -69,7 +82,7 @@ func (d *dnn) give(net *gocv.Net) {
 // exception, so it may explain a failure but never decides whether there was one.
 func (d *dnn) failure() error {
 	reason := cmp.Or(gocv.LastExceptionError(), errors.New("it gave no reason"))
-	return fmt.Errorf("the runtime %s cannot run it; use %s (%s)", d.runtime, ONNXRuntime, oneSpaced(reason))
+	return fmt.Errorf("the runtime %s cannot run it; use %s (%s)", d.runtime, ONNXRuntime, sourceLocation.ReplaceAllString(oneSpaced(reason), ""))
 }
 
 func (d *dnn) run(input Tensor) ([]Tensor, error) {

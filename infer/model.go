@@ -39,6 +39,9 @@ func Load(path string, opts Options) (*Model, error) {
 
 func load(source *Source, opts Options) (m *Model, err error) {
 	m = &Model{hash: source.hash(), card: source.Card.withYOLOInput()}
+	if source.ONNX.Metadata["task"] == "obb" {
+		return nil, core.Invalidf("it gives rotated boxes, which are not supported: train it for detection or segmentation")
+	}
 	if keys := m.card.missing(); keys != nil {
 		return nil, source.askForCard(keys, opts)
 	}

@@ -18,6 +18,8 @@ type placement struct {
 	canvas image.Point // the input's size
 	// scaled is the resized picture on the canvas: smaller for a letterbox, larger for a crop.
 	scaled image.Rectangle
+	// zoomX and zoomY are the input's pixels for each of the picture's.
+	zoomX, zoomY float64
 }
 
 // place rounds as Ultralytics, YOLOX and torchvision each do: one pixel's shift changes scores.
@@ -46,20 +48,21 @@ func (in Input) place(source image.Point) placement {
 	if in.Resize == Letterbox {
 		corner = canvas.Sub(size).Div(2)
 	}
-	return placement{source, canvas, image.Rectangle{corner, corner.Add(size)}}
+	at := placement{source, canvas, image.Rectangle{corner, corner.Add(size)}, float64(size.X) / w, float64(size.Y) / h}
+	if in.Resize == Letterbox || in.Resize == LetterboxTopLeft {
+		at.zoomX, at.zoomY = ratio, ratio // the boxes that it learned from were scaled without rounding
+	}
+	return at
 }
 
 // toSource takes a box from the input's pixels to the picture's, and clips it there.
 func (p placement) toSource(box core.Box) core.Box {
 	for i := 0; i < len(box); i += 2 {
-		x := (box[i] - float64(p.scaled.Min.X)) / float64(p.scaled.Dx())
-		y := (box[i+1] - float64(p.scaled.Min.Y)) / float64(p.scaled.Dy())
-		box[i], box[i+1] = clamp(x)*float64(p.source.X), clamp(y)*float64(p.source.Y)
+		box[i] = min(max((box[i]-float64(p.scaled.Min.X))/p.zoomX, 0), float64(p.source.X))
+		box[i+1] = min(max((box[i+1]-float64(p.scaled.Min.Y))/p.zoomY, 0), float64(p.source.Y))
 	}
 	return box
 }
-
-func clamp(v float64) float64 { return min(max(v, 0), 1) }
 
 // preparer turns pictures into a model's input.
 type preparer struct {
@@ -88,7 +91,7 @@ func newPreparer(in Input) *preparer {
 // prepare fills `into`, whose memory it reuses.
 func (p *preparer) prepare(img gocv.Mat, into *Tensor) (placement, error) {
 	at := p.place(sizeOf(img))
-	if p.Width > 0 && at.canvas.X > p.Width || p.Height > 0 && at.canvas.Y > p.Height {
+	if p.Resize == NoResize && at.source != image.Pt(cmp.Or(p.Width, at.source.X), cmp.Or(p.Height, at.source.Y)) {
 		return at, core.Invalidf("the picture has %d x %d pixels, the model takes %d x %d, and its card says `resize: none`",
 			at.source.X, at.source.Y, p.Width, p.Height)
 	}

@@ -71,6 +71,26 @@ type tiledDetection struct {
 	tile core.Box
 }
 
+// sameObject is true if two tiles' boxes agree within the area that both cover, or one is a piece of the other.
+func (d tiledDetection) sameObject(other tiledDetection) bool {
+	if d.Class != other.Class || d.tile == other.tile {
+		return false
+	}
+	common := intersect(d.tile, other.tile)
+	return overlap(intersect(d.Box, common), intersect(other.Box, common)) > 0.5 || d.pieceOf(other.Box) || other.pieceOf(d.Box)
+}
+
+// pieceOf is true if d lies within a box, and ends at an edge of its tile that the box crosses.
+func (d tiledDetection) pieceOf(whole core.Box) bool {
+	near := 0.02 * (d.tile[2] - d.tile[0])
+	for side, outward := range [...]float64{-1, -1, 1, 1} {
+		if (d.tile[side]-d.Box[side])*outward < near && (whole[side]-d.tile[side])*outward > near {
+			return areaOf(intersect(d.Box, whole)) > 0.8*areaOf(d.Box)
+		}
+	}
+	return false
+}
+
 // inspectTiles gives each class the score of its worst tile.
 func (m *Model) inspectTiles(img gocv.Mat) (all finding, err error) {
 	if err := checkPicture(img); err != nil {
@@ -106,19 +126,14 @@ func (m *Model) inspectTiles(img gocv.Mat) (all finding, err error) {
 }
 
 // joinAcrossTiles makes one detection of an object that several tiles saw, whole or in part.
-// Two boxes show the same object if they agree within the area that both tiles cover.
 func joinAcrossTiles(detections []tiledDetection) []core.Detection {
 	slices.SortStableFunc(detections, func(a, b tiledDetection) int { return strongestFirst(a.Detection, b.Detection) })
 	var objects [][]tiledDetection
 	for _, next := range detections {
-		same := func(view tiledDetection) bool {
-			common := intersect(view.tile, next.tile)
-			return view.Class == next.Class && view.tile != next.tile && overlap(intersect(view.Box, common), intersect(next.Box, common)) > 0.5
-		}
 		first := -1
 		for i, views := range objects {
 			switch {
-			case !slices.ContainsFunc(views, same):
+			case !slices.ContainsFunc(views, next.sameObject):
 			case first < 0:
 				first, objects[i] = i, append(views, next)
 			case !shareTile(objects[first], views): // next is the middle of an object whose ends were apart

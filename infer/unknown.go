@@ -42,7 +42,7 @@ func (s *Source) askForCard(keys []string, opts Options) error {
 		line("classes: ?", "in the model's order, such as [good, defect]; or classes_file: names.txt")
 	}
 	line("output: "+cmp.Or(string(c.Output), "?"), "logits, probabilities, score, boxes, yolov5, yolov8, yolo11, yolov10, yolo26 or yolox")
-	line("input:", "a yolo output needs none of this")
+	line("input:", "with a yolo output, remove this line and those below")
 	line("  color: "+cmp.Or(string(c.Input.Color), "?"), "rgb (Pillow, torchvision), bgr (OpenCV) or gray")
 	line("  resize: "+cmp.Or(string(c.Input.Resize), "?"), "stretch, center-crop, letterbox, letterbox-top-left or none")
 	line("  filter: "+cmp.Or(string(c.Input.Filter), "?"), "pil-bilinear (torchvision), pil-bicubic, pil-lanczos, pil-nearest; OpenCV's linear, cubic, area, nearest")

@@ -1,6 +1,7 @@
 package infer
 
 import (
+	"errors"
 	"fmt"
 	"image"
 	"math"
@@ -66,10 +67,10 @@ func (y yolo) readRows(t Tensor, at placement, seen *sightings) error {
 			return fmt.Errorf("it returns %d boxes, which is no YOLOX grid for %d x %d pixels: correct `output` in the card", t.Shape[1], at.canvas.X, at.canvas.Y)
 		}
 	}
-	var widest float32
+	var rightmost, narrowest float32
 	for i := range t.Shape[1] {
 		row := t.Data[i*t.Shape[2]:]
-		widest = max(widest, row[0])
+		rightmost, narrowest = max(rightmost, row[0]), min(narrowest, row[2])
 		seen.addScored(row[5:5+len(y.names)], row[4], func() core.Box {
 			if cells == nil {
 				return CentreSize.corners(row)
@@ -78,8 +79,11 @@ func (y yolo) readRows(t Tensor, at placement, seen *sightings) error {
 		})
 	}
 	// Offsets stay within a few cells, while the centres of YOLOv5's boxes cross the whole input.
-	if inPixels := widest > float32(at.canvas.X)/2; cells != nil && inPixels {
+	if inPixels := rightmost > float32(at.canvas.X)/2; cells != nil && inPixels {
 		return fmt.Errorf("its boxes are in pixels already: write `output: yolov5` in the card, with `input: {color: bgr, resize: %s, range: 255}`", LetterboxTopLeft)
+	}
+	if cells == nil && narrowest < -0.01 {
+		return errors.New("its boxes have negative widths, as grid offsets do: write `output: yolox` in the card")
 	}
 	return nil
 }

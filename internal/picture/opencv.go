@@ -1,19 +1,24 @@
 package picture
 
 // #cgo pkg-config: opencv4
+// #cgo LDFLAGS: -ltiff
 // void andon_silence_opencv();
+// void andon_watch_tiff();
+// int andon_tiff_failed();
 import "C"
 
 import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime"
 
 	"gocv.io/x/gocv"
 )
 
-// OpenCV logs to standard error what it also reports as an error, and GoCV cannot turn that off.
 func init() {
+	C.andon_watch_tiff()
+	// OpenCV logs to standard error what it also reports as an error.
 	if os.Getenv("OPENCV_LOG_LEVEL") == "" {
 		C.andon_silence_opencv()
 	}
@@ -24,9 +29,12 @@ func decodeChecked(data []byte, width, height int64, into *gocv.Mat) error {
 	if err := checkSize(width, height); err != nil {
 		return err
 	}
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
 	// IMDecode would report through GoCV's last exception, which all goroutines share.
 	// These flags keep 16 bits and, unlike IMReadUnchanged, still apply the EXIF rotation.
-	if err := gocv.IMDecodeIntoMat(data, gocv.IMReadColor|gocv.IMReadAnyDepth, into); err != nil || into.Empty() {
+	err := gocv.IMDecodeIntoMat(data, gocv.IMReadColor|gocv.IMReadAnyDepth, into)
+	if C.andon_tiff_failed() != 0 || err != nil || into.Empty() {
 		return damaged("its pixels cannot be decoded")
 	}
 	switch into.Type() {
