@@ -10,6 +10,7 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 
 	"andon/internal/core"
+	"andon/internal/loopback"
 )
 
 // MaxPacket is the size in bytes of the largest message, with its topic. A client that sends a
@@ -32,9 +33,12 @@ type Broker struct {
 
 // Start returns once clients can connect. The caller must Close the broker.
 func Start(options Options) (*Broker, error) {
-	address, err := net.ResolveTCPAddr("tcp", options.Listen)
-	if err != nil || !address.IP.IsLoopback() {
+	if host, _, _ := net.SplitHostPort(options.Listen); !loopback.Is(host) {
 		return nil, core.Invalidf("the broker cannot listen on %q: it asks for no password, so give it a loopback address and a port, such as 127.0.0.1:1883", options.Listen)
+	}
+	address, err := net.ResolveTCPAddr("tcp", options.Listen)
+	if err != nil {
+		return nil, core.Invalidf("the broker cannot listen on %q: %w", options.Listen, err)
 	}
 	if err := os.MkdirAll(options.Dir, 0o700); err != nil {
 		return nil, core.Invalidf("the broker needs a folder that it can write to: %w", err)

@@ -17,6 +17,7 @@ import (
 	"github.com/bluenviron/gortsplib/v5/pkg/format"
 
 	"andon/internal/core"
+	"andon/internal/loopback"
 )
 
 // Options say what a Camera plays, and to whom.
@@ -62,8 +63,8 @@ const writeQueue = 8192
 
 // Start listens and begins to play. The caller must Close the camera.
 func Start(options Options) (*Camera, error) {
-	address, err := net.ResolveTCPAddr("tcp", cmp.Or(options.Listen, "127.0.0.1:0"))
-	if err != nil || !address.IP.IsLoopback() {
+	address := cmp.Or(options.Listen, "127.0.0.1:0")
+	if host, _, _ := net.SplitHostPort(address); !loopback.Is(host) {
 		return nil, core.Invalidf("cannot serve RTSP on %q: give a loopback address and a port, such as 127.0.0.1:8554", options.Listen)
 	}
 	first, err := openClip(options.File)
@@ -84,7 +85,7 @@ func Start(options Options) (*Camera, error) {
 	return c, nil
 }
 
-func (c *Camera) serve(address *net.TCPAddr) error {
+func (c *Camera) serve(address string) error {
 	if frames := len(c.clip.track.Samples); c.next < 0 || c.next >= frames {
 		return core.Invalidf("cannot skip %d frames: %s has %d", c.next, c.options.File, frames)
 	}
@@ -94,7 +95,7 @@ func (c *Camera) serve(address *net.TCPAddr) error {
 	}
 	// A reader that connects at once waits at this lock until the stream exists.
 	c.mu.Lock()
-	c.server = &gortsplib.Server{Handler: handler{c}, RTSPAddress: address.String(), WriteQueueSize: writeQueue}
+	c.server = &gortsplib.Server{Handler: handler{c}, RTSPAddress: address, WriteQueueSize: writeQueue}
 	if err := c.server.Start(); err != nil {
 		c.mu.Unlock()
 		return fmt.Errorf("serving RTSP: %w", err)
