@@ -49,7 +49,7 @@ func reopenWith(t *testing.T, original string, ids []string, content []byte) (lo
 		require.NoError(t, err)
 		require.True(t, bytes.Equal(content, aside))
 	}
-	policy, err := Load[string](folder, "policy")
+	policy, err := Load[string](folder.path, "policy")
 	require.NoError(t, err)
 	require.Equal(t, "version 7", policy)
 	seq, _ := SeqOf(write(t, folder.Outbox, 1, Labels, 0)[0])
@@ -117,7 +117,7 @@ func TestDamageWhileRunningIsRepaired(t *testing.T) {
 func TestADocumentOutlivesOneCopy(t *testing.T) {
 	folder := open(t, t.TempDir(), 1<<30)
 	defer closeChecked(t, folder)
-	missing, err := Load[string](folder, "policy")
+	missing, err := Load[string](folder.path, "policy")
 	assert.NoError(t, err)
 	assert.Empty(t, missing)
 
@@ -127,13 +127,13 @@ func TestADocumentOutlivesOneCopy(t *testing.T) {
 		require.NoError(t, err)
 		require.NoError(t, os.WriteFile(path, bytes.Replace(content, []byte("0.3"), []byte("0.9"), 1), 0o600))
 	}
-	spoil(folder.copies("policy")[0])
-	policy, err := Load[string](folder, "policy")
+	spoil(copies(folder.path, "policy")[0])
+	policy, err := Load[string](folder.path, "policy")
 	assert.NoError(t, err)
 	assert.Equal(t, "review_at <0.3>", policy)
 
-	spoil(folder.copies("policy")[1])
-	_, err = Load[string](folder, "policy")
+	spoil(copies(folder.path, "policy")[1])
+	_, err = Load[string](folder.path, "policy")
 	assert.ErrorIs(t, err, ErrDamaged)
 }
 

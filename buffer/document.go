@@ -23,8 +23,8 @@ type document struct {
 	Value  json.RawMessage `json:"value"`
 }
 
-func (f *Folder) copies(name string) []string {
-	return []string{filepath.Join(f.path, name+".json"), filepath.Join(f.path, name+".copy.json")}
+func copies(folder, name string) []string {
+	return []string{filepath.Join(folder, name+".json"), filepath.Join(folder, name+".copy.json")}
 }
 
 // Save stores value, as JSON, under name. When it returns nil, that is on the disk; when it does
@@ -41,7 +41,7 @@ func Save[T any](f *Folder, name string, value T) error {
 	write := func(path string) error {
 		return f.withRoom(func() error { return renameio.WriteFile(path, file, 0o640, renameio.WithTempDir(f.path)) })
 	}
-	paths := f.copies(name)
+	paths := copies(f.path, name)
 	if err := write(paths[0]); err != nil {
 		return fmt.Errorf("storing the %s: %w", name, err)
 	}
@@ -52,13 +52,13 @@ func Save[T any](f *Folder, name string, value T) error {
 }
 
 // Load returns what Save stored, or the zero value if nothing was. If neither copy can be read,
-// the error is ErrDamaged.
-func Load[T any](f *Folder, name string) (T, error) {
+// the error is ErrDamaged. It takes the folder's path, and works while another process has that open.
+func Load[T any](folder, name string) (T, error) {
 	var (
 		zero    T
 		problem error
 	)
-	for _, path := range f.copies(name) {
+	for _, path := range copies(folder, name) {
 		file, err := os.ReadFile(path)
 		if errors.Is(err, fs.ErrNotExist) {
 			continue
@@ -76,7 +76,7 @@ func Load[T any](f *Folder, name string) (T, error) {
 		if readable && stored.CRC == crc32.ChecksumIEEE(stored.Value) && json.Unmarshal(stored.Value, &value) == nil {
 			return value, nil
 		}
-		problem = fmt.Errorf("%s is %w, and so is its copy", f.copies(name)[0], ErrDamaged)
+		problem = fmt.Errorf("%s is %w, and so is its copy", copies(folder, name)[0], ErrDamaged)
 	}
 	return zero, problem
 }

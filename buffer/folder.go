@@ -14,6 +14,8 @@ import (
 // Format is the version of everything in a data folder. A folder of a later one is refused, untouched.
 const Format = 1
 
+const lockFile = "lock"
+
 // ErrLocked means that another process has the folder open.
 var ErrLocked = errors.New("another andon process is using it")
 
@@ -46,7 +48,10 @@ func (f *Folder) open(options Options) (err error) {
 	if err = os.MkdirAll(f.path, 0o750); err != nil {
 		return err
 	}
-	if f.lock, err = os.OpenFile(filepath.Join(f.path, "lock"), os.O_CREATE|os.O_RDWR, 0o640); err != nil {
+	if err = checkOwner(f.path); err != nil {
+		return err
+	}
+	if f.lock, err = os.OpenFile(filepath.Join(f.path, lockFile), os.O_CREATE|os.O_RDWR, 0o640); err != nil {
 		return err
 	}
 	if err = syscall.Flock(int(f.lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); errors.Is(err, syscall.EWOULDBLOCK) {
@@ -64,6 +69,15 @@ func (f *Folder) open(options Options) (err error) {
 	}
 	f.Outbox, err = openOutbox(f, identity, options)
 	return err
+}
+
+// checkOwner keeps root, typing a command, from leaving files that the station's own user cannot open.
+func checkOwner(path string) error {
+	var lock syscall.Stat_t
+	if os.Geteuid() == 0 && syscall.Stat(filepath.Join(path, lockFile), &lock) == nil && lock.Uid != 0 {
+		return fmt.Errorf("it belongs to another user; run this as that one, with sudo -u '#%d'", lock.Uid)
+	}
+	return nil
 }
 
 // Close finishes what was written, and frees the folder for another process.

@@ -22,7 +22,7 @@ const (
 
 // loadIdentity returns the zero identity for a folder that has none that can be read.
 func (f *Folder) loadIdentity() (identity, error) {
-	id, err := Load[identity](f, identityDocument)
+	id, err := Load[identity](f.path, identityDocument)
 	if errors.Is(err, ErrDamaged) {
 		return identity{}, nil
 	}

@@ -48,6 +48,7 @@ type Link struct {
 	policies *mqtt.Inbox
 	commands *mqtt.Inbox
 	announce chan struct{}
+	caughtUp chan struct{}
 	stop     context.CancelFunc
 	running  sync.WaitGroup
 
@@ -69,7 +70,7 @@ func Start(options Options, station Station) *Link {
 	l := &Link{
 		Options: options, station: station, stop: stop, since: time.Now(), failure: "connecting",
 		policies: mqtt.NewInbox(4 * maxIncoming), commands: mqtt.NewInbox(maxIncoming),
-		announce: make(chan struct{}, 1), rivals: map[string]time.Time{},
+		announce: make(chan struct{}, 1), caughtUp: make(chan struct{}, 1), rivals: map[string]time.Time{},
 	}
 	l.running.Go(func() { mqtt.Redial(ctx, func() { l.noteDown(ctx, l.runSession(ctx)) }) })
 	l.running.Go(func() { l.policies.Serve(ctx, l.handlePolicies) })
@@ -79,6 +80,9 @@ func Start(options Options, station Station) *Link {
 
 // Announce publishes the station's status soon. Call it when that has changed.
 func (l *Link) Announce() { signal(l.announce) }
+
+// CaughtUp delivers once the first attempt to connect is over, and any retained policy is handled.
+func (l *Link) CaughtUp() <-chan struct{} { return l.caughtUp }
 
 func signal(channel chan<- struct{}) {
 	select {
@@ -124,6 +128,7 @@ func (l *Link) noteDown(ctx context.Context, cause error) {
 		l.since = time.Now()
 	}
 	l.session, l.failure = nil, cause.Error()
+	signal(l.caughtUp)
 }
 
 // Counters returns the counts so far.

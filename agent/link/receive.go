@@ -32,8 +32,15 @@ func (l *Link) receive(m mqtt.Message) {
 	}
 }
 
+// endOfRetained follows whatever the subscriptions brought at once.
+var endOfRetained = mqtt.Message{}
+
 func (l *Link) handlePolicies(messages []mqtt.Message) {
 	for _, m := range messages {
+		if m.Topic == endOfRetained.Topic {
+			signal(l.caughtUp)
+			continue
+		}
 		l.station.Policy(m.Payload)
 		l.Announce()
 	}

@@ -58,6 +58,7 @@ func (l *Link) runSession(running context.Context) error {
 	l.session, l.since = s, time.Now()
 	l.counters.Connections++
 	l.mu.Unlock()
+	l.policies.Put(endOfRetained)
 	l.station.Log.Info("connected to the broker", "broker", l.Broker.URL)
 
 	var workers sync.WaitGroup

@@ -14,6 +14,7 @@ const (
 	PullFrame  CommandType = "pull_frame"  // with the fields of Target
 	Trigger    CommandType = "trigger"     // with the fields of TriggerRequest
 	SetContext CommandType = "set_context" // with the fields of ContextChange
+	HandBack   CommandType = "label"       // with the fields of LabelRequest: the centre's label, for the station to show
 )
 
 // Command is what every message on CommandChannel has, beside the fields of its type.

@@ -4,11 +4,25 @@ package wire
 
 import (
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
 )
 
 const root = "andon/v1/"
+
+var nameForm = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$`)
+
+// ValidateName checks the name of a station, camera or rule, which stands in topics, metrics and file names.
+func ValidateName(what, name string) error {
+	if name == "" {
+		return fmt.Errorf("%s is missing", what)
+	}
+	if !nameForm.MatchString(name) {
+		return fmt.Errorf("%s %.80q must be up to 64 letters, digits, - and _", what, name)
+	}
+	return nil
+}
 
 // Channel is what follows the station's name in a topic.
 type Channel string

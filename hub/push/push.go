@@ -1,0 +1,89 @@
+// Package push sends a policy to a station through any broker, and learns what became of it.
+package push
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"andon/agent/wire"
+	"andon/decide"
+	"andon/internal/mqtt"
+)
+
+// Result is what became of a policy.
+type Result string
+
+// The results.
+const (
+	InForce    Result = "in_force"
+	Refused    Result = "refused"
+	Unanswered Result = "unanswered"
+)
+
+// Answer is a station's word on a policy, or the lack of one.
+type Answer struct {
+	Station string `json:"station"`
+	Version int64  `json:"version"`
+	SHA256  string `json:"sha256"`
+	Result  Result `json:"result"`
+	Reason  string `json:"reason,omitempty"`
+}
+
+// ErrBadPolicy marks a policy that no station would take, and that was not sent.
+var ErrBadPolicy = errors.New("the policy was not sent")
+
+// Policy publishes a policy, retained, and waits up to patience for the station's status to show its hash.
+func Policy(ctx context.Context, broker mqtt.Broker, station string, policy []byte, patience time.Duration) (Answer, error) {
+	parsed, err := decide.ParsePolicy(policy)
+	if err != nil {
+		return Answer{}, fmt.Errorf("%w: %w", ErrBadPolicy, err)
+	}
+	statuses := mqtt.NewInbox(decide.MaxPolicyBytes)
+	conn, err := mqtt.Dial(ctx, broker, mqtt.Client{ID: "andon-push-" + strings.ToLower(rand.Text()[:10]), Receive: statuses.Put, MaxPayload: decide.MaxPolicyBytes})
+	if err != nil {
+		return Answer{}, fmt.Errorf("connecting to the broker: %w", err)
+	}
+	defer conn.Close()
+	waiting, stop := context.WithTimeout(ctx, patience)
+	defer stop()
+	if err := conn.Subscribe(waiting, wire.StatusChannel.Topic(station)); err != nil {
+		return Answer{}, err
+	}
+	if err := conn.Publish(waiting, mqtt.Message{Topic: wire.PolicyChannel.Topic(station), Payload: policy, Retained: true}); err != nil {
+		return Answer{}, fmt.Errorf("publishing the policy: %w", err)
+	}
+
+	answer := Answer{station, parsed.Version, decide.PolicySHA256(policy), Unanswered, "no station of that name has reported to this broker; check the name"}
+	statuses.Serve(waiting, func(messages []mqtt.Message) {
+		for _, m := range messages {
+			if answer.Result == Unanswered {
+				answer.hear(m)
+			}
+		}
+		if answer.Result != Unanswered {
+			stop()
+		}
+	})
+	return answer, nil
+}
+
+func (a *Answer) hear(m mqtt.Message) {
+	var status wire.Status
+	switch {
+	case json.Unmarshal(m.Payload, &status) != nil:
+	case status.PolicySHA256 == a.SHA256:
+		a.Result, a.Reason = InForce, ""
+	// A retained refusal is from before this push, and its cause may be gone.
+	case status.Refused != nil && status.Refused.SHA256 == a.SHA256 && !m.Retained:
+		a.Result, a.Reason = Refused, status.Refused.Reason
+	case status.Online:
+		a.Reason = "the station is online; check that the broker lets you write its policy topic, and takes a message of this size"
+	default:
+		a.Reason = "the station is offline; the broker keeps the policy for its return"
+	}
+}

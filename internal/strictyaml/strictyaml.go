@@ -1,0 +1,188 @@
+// Package strictyaml reads YAML that a person typed. Unknown and repeated keys are errors, and
+// every error gives the file and line without quoting the file, which may hold a password.
+package strictyaml
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+	"github.com/goccy/go-yaml"
+	"github.com/goccy/go-yaml/ast"
+	"github.com/goccy/go-yaml/lexer"
+	"github.com/goccy/go-yaml/parser"
+	"github.com/goccy/go-yaml/token"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"andon/internal/core"
+)
+
+// The limits are far above a config with thousands of SKUs.
+const (
+	MaxBytes   = 4 << 20
+	maxNesting = 32
+)
+
+// File is a decoded file, kept to place the errors that are found later.
+type File struct {
+	name string
+	root ast.Node
+}
+
+// Decode lays the text over whatever into holds. name is the file's, for errors, which are core.ErrInvalid.
+func Decode[T any](name string, text []byte, into *T) (*File, error) {
+	file := &File{name: name}
+	if len(text) > MaxBytes {
+		return nil, file.errorAt(0, fmt.Errorf("the file is larger than the limit of %d MB", MaxBytes>>20))
+	}
+	text, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), text)
+	if err == nil {
+		file.root, err = parse(strings.ReplaceAll(string(text), "\r\n", "\n"))
+	}
+	if err == nil {
+		err = yaml.NodeToValue(file.root, into, yaml.Strict())
+	}
+	if err != nil {
+		return nil, file.explain(err, reflect.TypeFor[T]())
+	}
+	return file, nil
+}
+
+func parse(text string) (ast.Node, error) {
+	tokens, depth := lexer.Tokenize(text), 0
+	for _, t := range tokens {
+		switch t.Type {
+		case token.IntegerType, token.OctetIntegerType, token.HexIntegerType, token.BinaryIntegerType, token.FloatType:
+			// Read as numbers first, the SKUs 007 and 1.10 would become 7 and 1.1. A field that is a
+			// number still parses the text.
+			t.Type = token.StringType
+		case token.SequenceStartType, token.MappingStartType:
+			if depth++; depth > maxNesting {
+				return nil, Fault(ast.String(t), fmt.Errorf("brackets are nested more than %d deep", maxNesting))
+			}
+		case token.SequenceEndType, token.MappingEndType:
+			depth--
+		}
+	}
+	parsed, err := parser.Parse(tokens, 0)
+	if err != nil {
+		return nil, err
+	}
+	documents := slices.DeleteFunc(parsed.Docs, func(d *ast.DocumentNode) bool { return d.Body == nil || d.Body.Type() == ast.DirectiveType })
+	switch len(documents) {
+	case 0:
+		return nil, errors.New("the file is empty")
+	case 1:
+		return documents[0].Body, nil
+	default:
+		return nil, Fault(documents[1].Body, errors.New("a second YAML document starts here, and would be ignored; remove the --- line above"))
+	}
+}
+
+type fault struct {
+	error
+	line int
+}
+
+// Fault is the error for an UnmarshalYAML method to return, so that it keeps its line.
+func Fault(node ast.Node, err error) error { return fault{err, node.GetToken().Position.Line} }
+
+// Scalar is for UnmarshalYAML methods: it hands parse the text of a single value.
+func Scalar(unmarshal func(any) error, parse func(text string) error) error {
+	var (
+		text string
+		node ast.Node
+	)
+	if err := cmp.Or(unmarshal(&text), unmarshal(&node)); err != nil {
+		return err
+	}
+	if err := parse(text); err != nil {
+		return Fault(node, err)
+	}
+	return nil
+}
+
+func (f *File) explain(err error, root reflect.Type) error {
+	if own, ok := errors.AsType[fault](err); ok {
+		return f.errorAt(own.line, own.error)
+	}
+	located, ok := errors.AsType[yaml.Error](err)
+	if !ok || located.GetToken() == nil {
+		return f.errorAt(0, err)
+	}
+	at := located.GetToken()
+	message := located.GetMessage()
+	if _, unknown := errors.AsType[*yaml.UnknownFieldError](err); unknown {
+		message = fmt.Sprintf("unknown key %.60q; %s", at.Value, suggest(at.Value, keys(root, map[reflect.Type]bool{})))
+	} else if mismatch, ok := errors.AsType[*yaml.TypeError](err); ok {
+		message = "expected " + cmp.Or(expected[mismatch.DstType.Kind()], "another kind of value") + " here"
+	}
+	return f.errorAt(at.Position.Line, errors.New(message))
+}
+
+var expected = map[reflect.Kind]string{
+	reflect.Bool:    "true or false",
+	reflect.Int:     "a whole number",
+	reflect.Float64: "a number such as 0.35, with a point and no % sign,",
+	reflect.String:  "a single value (put quotes around text that starts with { or [)",
+}
+
+// keys lists the keys of a type and of all the types in it.
+func keys(t reflect.Type, seen map[reflect.Type]bool) (names []string) {
+	if seen[t] {
+		return nil
+	}
+	seen[t] = true
+	switch t.Kind() {
+	case reflect.Pointer, reflect.Slice, reflect.Map:
+		return keys(t.Elem(), seen)
+	case reflect.Struct:
+		for field := range t.Fields() {
+			if tag, tagged := field.Tag.Lookup("yaml"); tagged && tag != "-" {
+				name, _, _ := strings.Cut(tag, ",")
+				names = append(append(names, name), keys(field.Type, seen)...)
+			}
+		}
+	}
+	return names
+}
+
+func suggest(typed string, known []string) string {
+	if slices.Contains(known, typed) {
+		return "it belongs at another level, so check its indentation"
+	}
+	best, least := "", len(typed)/3+2
+	for _, key := range known {
+		if distance := levenshtein.ComputeDistance(strings.ToLower(typed), key); distance < least && key != "" {
+			best, least = key, distance
+		}
+	}
+	if best == "" {
+		return "check its spelling"
+	}
+	return fmt.Sprintf("did you mean %q?", best)
+}
+
+// Error places err at a key, given as in "rules[0].review_at", or else at the nearest key around it.
+func (f *File) Error(key string, err error) error {
+	for ; key != ""; key = key[:max(strings.LastIndexAny(key, ".["), 0)] {
+		if path, pathErr := yaml.PathString("$." + key); pathErr == nil {
+			if node, _ := path.FilterNode(f.root); node != nil {
+				return f.errorAt(node.GetToken().Position.Line, err)
+			}
+		}
+	}
+	return f.errorAt(0, err)
+}
+
+func (f *File) errorAt(line int, err error) error {
+	if line == 0 {
+		return core.Invalidf("%s: %w", f.name, err)
+	}
+	return core.Invalidf("%s:%d: %w", f.name, line, err)
+}
