@@ -19,6 +19,7 @@ import (
 type commands struct {
 	Score    scoreCommand    `cmd:"" help:"Score images with a model."`
 	Simulate simulateCommand `cmd:"" help:"Simulate a belt of parts: as an RTSP camera, a video or labelled stills."`
+	Tune     tuneCommand     `cmd:"" help:"Choose thresholds from labelled scores and what mistakes cost."`
 }
 
 // The exit statuses besides 0.

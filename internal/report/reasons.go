@@ -1,0 +1,196 @@
+package report
+
+import (
+	"fmt"
+	"math"
+	"strings"
+
+	"andon/decide/tune"
+)
+
+// quality gives recall and precision side by side, in words first.
+func (t teller) quality() []string {
+	p := t.Policy
+	alarms := "None of the alarms is a real defect"
+	switch real := p.Precision.Value; {
+	case real == 1:
+		alarms = "Every alarm is a real defect"
+	case real >= 0.5:
+		alarms = fmt.Sprintf("There is 1 false alarm for every %s real ones", digits(real/(1-real), 2))
+	case real > 0:
+		alarms = fmt.Sprintf("There are %s false alarms for each real one", digits((1-real)/real, 2))
+	}
+	if t.Question.Costs.TwoThresholds() && p.Precision.Value < 1 {
+		alarms += ", counting those that a review clears"
+	}
+	return sentences(
+		fmt.Sprintf("It catches %s (recall; likely %s caught). That is %s defects in a million parts shipped.", t.catches(p.Outcome), percentRange(p.Recall), count(p.EscapesPerMillion)),
+		fmt.Sprintf("%s (precision %s; likely %s).", alarms, percent(p.Precision.Value), percentRange(p.Precision)),
+		fmt.Sprintf("It flags %s of parts, and a flagged part is %s times as likely to be a defect as any part (lift).", percent(p.AlarmRate.Value), digits(p.Lift, 2)),
+		fmt.Sprintf("Its accuracy is %s; calling every part good scores %s.", digits(100*p.Accuracy, 3)+" %", digits(100*p.AccuracyOfPassingAll, 3)+" %"),
+		t.queue(), t.misses(),
+	)
+}
+
+func (t teller) queue() string {
+	if load := t.Policy.Queue; load != nil {
+		return fmt.Sprintf("The review station's load is %s (it must stay below 1), and a part waits %s minutes on average.", digits(load.Load, 2), digits(load.WaitMinutes, 2))
+	}
+	return ""
+}
+
+func (t teller) misses() string {
+	if rate := t.Question.Costs.ReviewMissRate; rate > 0 {
+		return fmt.Sprintf("People are taken to miss %s of the defects that they look at, also when inspecting everything.", percent(rate))
+	}
+	return "People are taken to miss none of the defects that they look at (--review-miss-rate is 0)."
+}
+
+func (t teller) certainty() string {
+	o := t.OutOfSample
+	if o == nil {
+		return "There are too few rows to test the thresholds on parts that did not choose them, so the cost is likely to be higher than shown."
+	}
+	parts := "other parts"
+	switch {
+	case o.ByTime && o.ByLot:
+		parts = "later lots"
+	case o.ByTime:
+		parts = "later parts"
+	case o.ByLot:
+		parts = "other lots"
+	}
+	return fmt.Sprintf("Tuned on some rows and tested on %s, it costs %s per 1,000 and catches %s of defects. It then %s against no inspection, and %s against inspecting everything.",
+		parts, t.money(o.CostPer1000.Value), percent(o.Recall.Value), t.gain(tune.NoInspection), t.gain(tune.InspectAll))
+}
+
+func (t teller) crossover() string {
+	switch c := t.Crossover; {
+	case c == nil:
+		return ""
+	case c.At == 0:
+		return "Crossover: the model beats inspecting everything even if inspection is free."
+	default:
+		return fmt.Sprintf("Crossover: the model beats inspecting everything once looking at a part costs more than %s, which is %s of an escape. It now costs %s.",
+			t.money(c.At), percent(c.ShareOfEscape), t.money(c.Now))
+	}
+}
+
+func (t teller) limits() (lines []string) {
+	for _, b := range t.Binding {
+		name, value, loosened := capital(limitNames[b.Limit]), digits(100*b.Value, 3)+" %", digits(100*b.Loosened, 3)+" %"
+		if b.Limit == tune.QueueLoad {
+			value, loosened = "now "+count(b.Value), "a team of "+count(b.Loosened)+", wages aside,"
+		}
+		switch {
+		case b.CostRemoved == nil:
+			lines = append(lines, fmt.Sprintf("%s (%s) is in the way, together with another limit.", name, value))
+		case !t.Feasible && b.CostLoosened != nil:
+			lines = append(lines, fmt.Sprintf("%s (%s) is in the way. Making it %s would allow thresholds that cost %s per 1,000.", name, value, loosened, t.money(*b.CostLoosened)))
+		case !t.Feasible:
+			lines = append(lines, fmt.Sprintf("%s (%s) is in the way. Without it, the cost is %s per 1,000.", name, value, t.money(*b.CostRemoved)))
+		default:
+			lines = append(lines, fmt.Sprintf("%s (%s) binds: %s would save %s per 1,000, and with no such limit the cost is %s.", name, value, loosened, t.money(b.Saving), t.money(*b.CostRemoved)))
+		}
+	}
+	e := t.Evidence
+	if e == nil {
+		return lines
+	}
+	limit := percent(*t.Question.Limits.MaxEscapeRate)
+	if t.Feasible {
+		lines = append(lines, fmt.Sprintf("With 95 %% confidence, at most %s of defects escape; your limit is %s.", percent(t.Policy.EscapeRateBound), limit))
+	}
+	if e.MoreToShow > 0 {
+		lines = append(lines, fmt.Sprintf("To show an escape rate below %s takes at least %s more labelled defects, none of them missed.", limit, count(float64(e.MoreToShow))))
+	}
+	if e.MoreToRelax > e.MoreToShow {
+		lines = append(lines, fmt.Sprintf("About %s more labelled defects would show that the cheapest thresholds meet %s, if they go on as they do.", count(float64(e.MoreToRelax)), limit))
+	}
+	return lines
+}
+
+func (t teller) span(s tune.Sensitivity) string {
+	// The edges are found by search, so more digits would claim too much.
+	at := func(e *tune.Edge) string { return strings.TrimSpace(digits(e.At, 2) + " " + t.Question.Costs.Currency) }
+	switch {
+	case s.Low == nil && s.High == nil:
+		return "any plausible amount"
+	case s.Low == nil:
+		return "up to " + at(s.High)
+	case s.High == nil:
+		return at(s.Low) + " or more"
+	default:
+		return digits(s.Low.At, 2) + " to " + at(s.High)
+	}
+}
+
+func (t teller) standing() string {
+	var spans []string
+	for _, s := range t.Sensitivity {
+		spans = append(spans, costNames[s.Cost]+" costs "+t.span(s))
+	}
+	if len(spans) == 0 {
+		return ""
+	}
+	return "The advice stands while " + strings.Join(spans, "; ") + "."
+}
+
+func (t teller) swings() string {
+	var names []string
+	for _, s := range t.Sensitivity {
+		if s.Swings {
+			names = append(names, costNames[s.Cost])
+		}
+	}
+	if len(names) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("Find out the true cost of %s: a modest error there changes the advice.", strings.Join(names, " and of "))
+}
+
+func (t teller) slope() string {
+	s := t.Slope
+	if s == nil {
+		return ""
+	}
+	effect := func(extra float64) string {
+		if extra < 0 {
+			return "saves " + t.money(-extra)
+		}
+		return "adds " + t.money(math.Abs(extra))
+	}
+	side := "more lenient"
+	if s.ErrStricter {
+		side = "stricter"
+	}
+	if len(s.Breaks) > 0 {
+		side += " inspection, as far as " + limitList(s.Breaks) + " will let you"
+	} else {
+		side += " inspection"
+	}
+	return fmt.Sprintf("If in doubt, err toward %s: a threshold %s lower (stricter) %s per 1,000, and as much higher %s.", side, digits(s.Step, 2), effect(s.Stricter), effect(s.Lenient))
+}
+
+func (t teller) segments() string {
+	if t.Question.By == "" || t.Policy == nil {
+		return ""
+	}
+	if len(t.Policy.When) == 0 {
+		return fmt.Sprintf("No %s gains enough from thresholds of its own, so all use the common ones.", t.Question.By)
+	}
+	return fmt.Sprintf("Thresholds of their own for %d of the values of %s save %s per 1,000 on parts they were not tuned on. The others use the common ones.",
+		len(t.Policy.When), t.Question.By, t.money(t.SegmentSaving))
+}
+
+func (t teller) basis() string {
+	text := fmt.Sprintf("Based on %s labelled parts, %s of them defects", count(float64(t.Rows)), count(float64(t.DefectRows)))
+	switch {
+	case t.Question.DefectRate > 0:
+		return fmt.Sprintf("%s, reweighted to the line's defect rate of %s.", text, digits(100*t.DefectRate, 3)+" %")
+	case t.Weighted:
+		return fmt.Sprintf("%s. By their weights they stand for %s parts, with a defect rate of %s.", text, count(t.Parts), percent(t.DefectRate))
+	default:
+		return fmt.Sprintf("%s (%s), taken as production as it came.", text, percent(t.DefectRate))
+	}
+}

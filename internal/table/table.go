@@ -1,0 +1,174 @@
+// Package table reads CSV, TSV, JSON Lines and xlsx files as people and their programs save them,
+// and gives rows of text. Numbers and Times then read the cells. Every error about a file's
+// content is a core.ErrInvalid.
+package table
+
+import (
+	"bufio"
+	"bytes"
+	"fmt"
+	"io"
+	"io/fs"
+	"iter"
+	"strings"
+	"time"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"andon/internal/core"
+)
+
+// The limits of a file.
+const (
+	MaxBytes   = 2 << 30
+	MaxColumns = 16384
+	// headerSearch is the number of lines that may stand above the header.
+	headerSearch = 100
+)
+
+// Options say how to find the table in a file.
+type Options struct {
+	// IsHeader recognises the header among titles and notes, and the sheet among others. If it is
+	// nil or accepts no row, the first of the widest rows is the header.
+	IsHeader func(Header) bool
+	// Sheet names the sheet of a workbook.
+	Sheet string
+	// MaxBytes lowers the limit on the size, also of a workbook once unpacked.
+	MaxBytes int64
+}
+
+// Table is a file's rows below its header.
+type Table struct {
+	Header
+	// Size is at least the number of rows.
+	Size int
+
+	rows         iter.Seq2[Row, error]
+	unit         string    // what a Row's Line counts
+	decimalComma bool      // the separator is that of countries which write one
+	epoch        time.Time // day 0 of a workbook's dates
+}
+
+// Row is one that is not empty. Cells has an entry for each column, without surrounding space,
+// and is valid until the next row; the strings in it stay valid.
+type Row struct {
+	Line  int
+	Cells []string
+}
+
+// Cell is empty for the column -1, which stands for one that is absent.
+func (r Row) Cell(column int) string {
+	if column < 0 {
+		return ""
+	}
+	return r.Cells[column]
+}
+
+// Read tells the format by the content. Text is UTF-8, or UTF-16 with a byte order mark.
+func Read(r io.Reader, options Options) (*Table, error) {
+	if options.MaxBytes <= 0 || options.MaxBytes > MaxBytes {
+		options.MaxBytes = MaxBytes
+	}
+	tooLarge := core.Invalidf("the file is larger than the limit of %d MB; use a shorter period or a sample", options.MaxBytes>>20)
+	var content strings.Builder
+	if file, ok := r.(fs.File); ok {
+		if info, err := file.Stat(); err == nil && info.Size() > options.MaxBytes {
+			return nil, tooLarge
+		} else if err == nil {
+			content.Grow(int(info.Size()))
+		}
+	}
+	limited := &io.LimitedReader{R: r, N: options.MaxBytes + 1}
+	buffered := bufio.NewReaderSize(limited, 1<<18)
+	start, _ := buffered.Peek(4)
+	workbook := bytes.Equal(start, []byte("PK\x03\x04"))
+	if bytes.Equal(start, []byte("\xd0\xcf\x11\xe0")) {
+		return nil, core.Invalidf("this is an old .xls workbook, or one with a password; save it as .xlsx or CSV, without a password")
+	}
+	var source io.Reader = buffered
+	if !workbook {
+		source = transform.NewReader(buffered, unicode.BOMOverride(unicode.UTF8.NewDecoder()))
+	}
+	if _, err := io.Copy(&content, source); err != nil {
+		return nil, err
+	}
+	if limited.N == 0 {
+		return nil, tooLarge
+	}
+	t, err := parse(content.String(), workbook, options)
+	if err == nil && len(t.Header) > MaxColumns {
+		err = fmt.Errorf("there are %d columns; the limit is %d", len(t.Header), MaxColumns)
+	}
+	return t, core.Invalid(err)
+}
+
+func parse(content string, workbook bool, options Options) (*Table, error) {
+	switch text := strings.TrimSpace(content); {
+	case workbook:
+		return readWorkbook(content, options)
+	case text == "":
+		return nil, fmt.Errorf("the file is empty")
+	case strings.ContainsRune(text[:min(len(text), 16)], 0):
+		return nil, fmt.Errorf("this is not a table in text; save it as CSV in UTF-8, as JSON Lines or as xlsx")
+	case looksLikeJSON.MatchString(text[:min(len(text), 256)]):
+		return readJSON(content)
+	default:
+		return readDelimited(content, options)
+	}
+}
+
+// Rows may be ranged over more than once. An error ends it.
+func (t *Table) Rows() iter.Seq2[Row, error] {
+	return func(yield func(Row, error) bool) {
+		width := len(t.Header)
+		cells := make([]string, width)
+		for row, err := range t.rows {
+			empty := true
+			for i, cell := range row.Cells {
+				cell = clean(cell)
+				if empty = empty && cell == ""; i < width {
+					cells[i] = cell
+				} else if cell != "" && err == nil {
+					err = fmt.Errorf("it has more cells than the header's %d; put quotes around any value that holds the separator, such as a decimal comma", width)
+				}
+			}
+			if err != nil {
+				yield(row, t.At(row, err))
+				return
+			}
+			clear(cells[min(width, len(row.Cells)):])
+			if !empty && !yield(Row{row.Line, cells}, nil) {
+				return
+			}
+		}
+	}
+}
+
+// clean also drops the apostrophe that keeps a spreadsheet from taking text for a formula.
+func clean(cell string) string {
+	cell = strings.TrimSpace(cell)
+	if len(cell) > 1 && cell[0] == '\'' && strings.IndexByte("=+-@", cell[1]) >= 0 {
+		return cell[1:]
+	}
+	return cell
+}
+
+// Place is "line 7", or for a workbook "row 7".
+func (t *Table) Place(line int) string { return fmt.Sprintf("%s %d", t.unit, line) }
+
+// At says which row an error is about.
+func (t *Table) At(row Row, err error) error { return core.Invalidf("%s: %w", t.Place(row.Line), err) }
+
+// Blank reports whether a cell holds one of the many ways to say that there is no value.
+func Blank(cell string) bool {
+	if len(cell) > 8 {
+		return false
+	}
+	for _, word := range []string{"", "-", "–", "—", "?", "na", "n/a", "nan", "null", "none", "#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"} {
+		if len(word) == len(cell) && strings.EqualFold(word, cell) {
+			return true
+		}
+	}
+	return false
+}
