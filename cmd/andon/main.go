@@ -12,6 +12,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
+	"andon/capture"
 	"andon/internal/core"
 )
 
@@ -28,7 +29,10 @@ const (
 	exitInvalid = 2
 )
 
-func main() { os.Exit(run(os.Args[1:])) }
+func main() {
+	capture.ServeIfWorker()
+	os.Exit(run(os.Args[1:]))
+}
 
 func run(args []string) int {
 	slog.SetDefault(slog.New(slog.NewTextHandler(os.Stderr, nil)))

@@ -1,0 +1,224 @@
+package track
+
+const (
+	leastContrast = 9   // levels, in any one colour channel, that tell a part from a smooth belt
+	noiseFactor   = 4.5 // times the median difference: three standard deviations
+	learningRate  = 0.1
+)
+
+type colour [3]float32
+
+func colourAt(bgr []byte, i int) colour {
+	return colour{float32(bgr[3*i]), float32(bgr[3*i+1]), float32(bgr[3*i+2])}
+}
+
+func (c colour) lit(by colour) colour { return colour{c[0] * by[0], c[1] * by[1], c[2] * by[2]} }
+
+func (c colour) distance(o colour) uint8 {
+	var most int32
+	for k := range c {
+		d := int32(c[k] - o[k])
+		most = max(most, d, -d)
+	}
+	return uint8(min(most, 255))
+}
+
+func (c *colour) approach(o colour, rate float32) {
+	for k := range c {
+		c[k] += rate * (o[k] - c[k])
+	}
+}
+
+type histogram [256]int
+
+func (h *histogram) quantile(share float64) int {
+	total := 0
+	for _, count := range h {
+		total += count
+	}
+	for level, count := range h {
+		if share -= float64(count) / float64(max(total, 1)); share <= 0 {
+			return level
+		}
+	}
+	return 0
+}
+
+// threshold takes the histogram of differences on a belt that is mostly bare.
+func (h *histogram) threshold() uint8 {
+	return uint8(min(max(leastContrast, noiseFactor*float64(h.quantile(0.5))), 128))
+}
+
+// belt knows what the zone looks like with no part in it. A pixel belongs to a part if it is unlike
+// both its own past and the belt's usual colour: the first hides rails and uneven light, and the
+// second uncovers the belt where a part lay at the start.
+type belt struct {
+	view   View
+	pixels []int // the indexes of those inside
+
+	bare     []colour // in the first frame's light
+	usual    colour   // likewise
+	light    colour   // now, as a factor of that
+	guessed  []bool   // a part has covered this pixel from the start
+	leeway   uint8    // how far such a pixel may be from the usual colour
+	covered  []float32
+	barest   []colour // the most belt-like colour that a pixel has had while covered
+	contrast []uint8  // zero on the belt
+	busy     []bool
+	finder   *finder
+}
+
+// newBelt starts from a picture in which parts may lie. The belt's colour is either the commonest or
+// that along the zone's edge; the wrong one makes something seem to stretch right across the zone.
+func newBelt(view View, bgr []byte) *belt {
+	n := len(view.Inside)
+	b := &belt{
+		view: view, light: colour{1, 1, 1}, finder: newFinder(view),
+		bare: make([]colour, n), barest: make([]colour, n), guessed: make([]bool, n), busy: make([]bool, n),
+		covered: make([]float32, n), contrast: make([]uint8, n),
+	}
+	var edge []int
+	for i, inside := range view.Inside {
+		if b.bare[i] = colourAt(bgr, i); inside != 0 {
+			if b.pixels = append(b.pixels, i); b.finder.edges[i] != 0 {
+				edge = append(edge, i)
+			}
+		}
+	}
+	var parts []blob
+	fewest := float64(n + 1)
+	for _, sample := range [][]int{edge, b.pixels} {
+		usual, leeway, blobs := b.suppose(sample)
+		stretching := 0.0
+		var compact []blob
+		for _, blob := range blobs {
+			if blob.cut[0] == [2]bool{true, true} || blob.cut[1] == [2]bool{true, true} {
+				stretching += blob.area
+			} else {
+				compact = append(compact, blob)
+			}
+		}
+		if stretching < fewest {
+			fewest, parts, b.usual, b.leeway = stretching, compact, usual, leeway
+		}
+	}
+	for _, part := range parts {
+		part.box.grown(2).each(view.Size, func(i int) { b.bare[i], b.guessed[i] = b.usual, true })
+	}
+	return b
+}
+
+// suppose takes the sample's median for the belt's colour, and finds what stands out from it.
+func (b *belt) suppose(sample []int) (usual colour, leeway uint8, blobs []blob) {
+	for k := range usual {
+		var levels histogram
+		for _, i := range sample {
+			levels[int(b.bare[i][k])]++
+		}
+		usual[k] = float32(levels.quantile(0.5))
+	}
+	var spread histogram
+	for _, i := range sample {
+		spread[b.bare[i].distance(usual)]++
+	}
+	// Up to half of the sample may be something else, so the noise is judged by its lowest quarter.
+	leeway = uint8(min(max(leastContrast, 2*noiseFactor*float64(spread.quantile(0.25))), 128))
+	for _, i := range b.pixels {
+		if b.contrast[i] = b.bare[i].distance(usual); b.contrast[i] <= leeway {
+			b.contrast[i] = 0
+		}
+	}
+	return usual, leeway, b.finder.find(b.contrast, leeway)
+}
+
+// see finds what lies on the belt, and learns from the rest. Parts are expected in the busy boxes,
+// and the belt has moved by travel pixels since the last call.
+func (b *belt) see(bgr []byte, busy []box, travel float64) []blob {
+	clear(b.busy)
+	for _, box := range busy {
+		box.each(b.view.Size, func(i int) { b.busy[i] = true })
+	}
+	threshold := b.followLight(bgr)
+	usual := b.usual.lit(b.light)
+	unlit := colour{1 / b.light[0], 1 / b.light[1], 1 / b.light[2]}
+	// Whatever stays covered while the belt moves three times the zone's length is no part.
+	permanent := float32(3 * max(b.view.Size.X, b.view.Size.Y))
+	var sum colour
+	var count float32
+	for _, i := range b.pixels {
+		now := colourAt(bgr, i)
+		fromBare, fromUsual := now.distance(b.bare[i].lit(b.light)), now.distance(usual)
+		if fromBare > threshold && fromUsual > threshold && (!b.guessed[i] || fromUsual > b.leeway) {
+			b.contrast[i] = fromBare
+			if now = now.lit(unlit); b.covered[i] == 0 || now.distance(b.usual) < b.barest[i].distance(b.usual) {
+				b.barest[i] = now
+			}
+			if b.covered[i] += float32(travel) + 1e-6; b.covered[i] > permanent {
+				b.bare[i], b.guessed[i], b.covered[i] = b.barest[i], false, 0
+			}
+			continue
+		}
+		b.contrast[i], b.covered[i], now = 0, 0, now.lit(unlit)
+		switch {
+		case b.busy[i]: // a part's faint edge, or a piece of it in the belt's colour
+		case fromBare > threshold || b.guessed[i]:
+			b.bare[i], b.guessed[i] = now, false
+		default:
+			b.bare[i].approach(now, learningRate)
+			if fromUsual <= threshold {
+				sum, count = colour{sum[0] + now[0], sum[1] + now[1], sum[2] + now[2]}, count+1
+			}
+		}
+	}
+	if count > 0 {
+		b.usual.approach(sum.lit(colour{1 / count, 1 / count, 1 / count}), learningRate)
+	}
+	return b.finder.find(b.contrast, threshold)
+}
+
+// followLight measures the light where no part is expected, and returns the threshold that the noise
+// there allows. It keeps the old light unless another explains clearly more of the picture.
+func (b *belt) followLight(bgr []byte) (threshold uint8) {
+	const scale = 64 // a histogram's levels for a factor of 1
+	var sample []int
+	var ratios [3]histogram
+	for n := 0; n < len(b.pixels); n += 7 {
+		if i := b.pixels[n]; !b.busy[i] {
+			sample = append(sample, i)
+			for k, level := range colourAt(bgr, i) {
+				ratios[k][min(255, int(scale*(level+0.5)/(b.bare[i][k]*b.light[k]+0.5)+0.5))]++
+			}
+		}
+	}
+	if len(sample) < len(b.pixels)/7/12 {
+		return b.leeway
+	}
+	changed := b.light
+	for k := range changed {
+		changed[k] *= float32(ratios[k].quantile(0.5)) / scale
+	}
+	differences := func(light colour) (h histogram) {
+		for _, i := range sample {
+			h[colourAt(bgr, i).distance(b.bare[i].lit(light))]++
+		}
+		return h
+	}
+	noise := differences(b.light)
+	if other := differences(changed); other.quantile(0.3) < noise.quantile(0.3) && other.quantile(0.8) <= noise.quantile(0.8) {
+		noise = other
+		for k := range changed {
+			b.light[k] = min(max(changed[k], 0.02), 50)
+		}
+	}
+	// A part that has just come in may fill much of the sample.
+	return min(noise.threshold(), uint8(min(max(leastContrast, 2*noiseFactor*float64(noise.quantile(0.25)+1)), 128)))
+}
+
+// absorb takes what lies in the box for a piece of the machine.
+func (b *belt) absorb(box box) {
+	box.grown(2).each(b.view.Size, func(i int) {
+		if b.covered[i] > 0 {
+			b.bare[i], b.guessed[i], b.covered[i] = b.barest[i], false, 0
+		}
+	})
+}

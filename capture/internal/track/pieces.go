@@ -1,0 +1,44 @@
+package track
+
+import (
+	"cmp"
+	"math"
+	"slices"
+)
+
+// sizes remembers the latest parts, so that the pieces of a broken one can be told from two parts.
+type sizes struct{ latest []blob }
+
+func (s *sizes) learn(part blob) { s.latest = append(s.latest[max(0, len(s.latest)-8):], part) }
+
+// usual is the median part. It goes by each part's largest piece, so that it recovers from a mistake.
+func (s *sizes) usual() (blob, bool) {
+	if len(s.latest) == 0 {
+		return blob{}, false
+	}
+	sorted := slices.SortedFunc(slices.Values(s.latest), func(a, b blob) int { return cmp.Compare(a.largest, b.largest) })
+	return sorted[len(sorted)/2], true
+}
+
+// assemble joins blobs that together make one part.
+func (s *sizes) assemble(blobs []blob) []blob {
+	usual, known := s.usual()
+	slices.SortFunc(blobs, func(a, b blob) int { return cmp.Compare(b.area, a.area) })
+	var parts []blob
+	for _, piece := range blobs {
+		i := slices.IndexFunc(parts, func(part blob) bool {
+			enclosed := part.box.intersection(piece.box).area() > 0.6*piece.box.area() && piece.area < 0.6*part.area
+			near := part.box.grown(0.2*math.Sqrt(part.box.area())).intersection(piece.box).area() > 0
+			crumb := piece.area < 0.15*part.area
+			both := part.with(piece)
+			fits := known && both.area < 1.35*usual.largest && both.box.area() < 1.6*usual.box.area()
+			return enclosed && (piece.whole() || piece.cut == part.cut) || near && piece.whole() && (crumb || fits && part.whole())
+		})
+		if i >= 0 {
+			parts[i] = parts[i].with(piece)
+		} else {
+			parts = append(parts, piece)
+		}
+	}
+	return parts
+}
