@@ -100,12 +100,13 @@ func (p *problem) saving(t *tally, anchor Option) interval.Estimate {
 	return p.per1000(t, p.Costs.anchorPrices(anchor).minus(p.price), p.anchorWaiting(anchor)-p.waiting(p.looks(t)/t.parts()))
 }
 
-// allowFor widens the intervals of a policy to hold those found out of sample, since the rows
-// that chose it flatter it.
+// allowFor widens the intervals of a policy, since the rows that chose it flatter it. The held-out
+// figures err the other way, having come from fewer rows and several thresholds; in simulation,
+// going halfway covers the truth about 96 times in 100, and going all the way only adds width.
 func (o *Outcome) allowFor(heldOut Outcome) {
-	o.CostPer1000 = o.CostPer1000.Spanning(heldOut.CostPer1000)
-	o.Recall = o.Recall.Spanning(heldOut.Recall)
+	o.CostPer1000 = o.CostPer1000.Toward(heldOut.CostPer1000)
+	o.Recall = o.Recall.Toward(heldOut.Recall)
 	o.EscapeRate = o.Recall.Complement()
-	o.Precision = o.Precision.Spanning(heldOut.Precision)
-	o.AlarmRate = o.AlarmRate.Spanning(heldOut.AlarmRate)
+	o.Precision = o.Precision.Toward(heldOut.Precision)
+	o.AlarmRate = o.AlarmRate.Toward(heldOut.AlarmRate)
 }

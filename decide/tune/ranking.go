@@ -114,6 +114,8 @@ type CurvePoint struct {
 	Recall      float64 `json:"recall"` // the share of defects flagged
 	Precision   float64 `json:"precision"`
 	Allowed     bool    `json:"allowed"` // by the limits
+	// Overloaded is set where the queue would grow without end, so that the cost leaves out the wait.
+	Overloaded bool `json:"overloaded,omitempty"`
 }
 
 // curve takes a point whenever the score, the alarms or the defects have moved on enough to show.
@@ -134,7 +136,7 @@ func (p *problem) curve(l ladder, best cut) (points []CurvePoint) {
 		flagged := t.flagged(defect).sum
 		points = append(points, CurvePoint{
 			float64(l.threshold(i)), 1000 * p.cost(&t), t.alarms() / t.parts(),
-			flagged / all.above[defect].sum, flagged / t.alarms(), len(p.broken(&t)) == 0,
+			flagged / all.above[defect].sum, flagged / t.alarms(), len(p.broken(&t)) == 0, p.breaks(QueueLoad, &t),
 		})
 	}
 	return points

@@ -67,14 +67,13 @@ func newSample(rows Rows, defectRate float64) (*sample, error) {
 func (s *sample) readDesign() {
 	var weight [classes]float64
 	var cubes float64
-	byClass, overlap := true, false
+	byClass := true
 	for _, p := range s.points {
-		overlap = overlap || p.class == defect && weight[good] > 0
 		weight[p.class] = cmp.Or(weight[p.class], p.weight)
 		byClass = byClass && p.weight == weight[p.class]
 		cubes += p.weight * p.weight * p.weight
 	}
-	if byClass && overlap {
+	if byClass && s.quantile(good, 1) >= s.quantile(defect, 0) {
 		s.scale = weight
 		return
 	}

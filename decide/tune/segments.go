@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"andon/decide"
-	"andon/decide/tune/interval"
 	"andon/internal/core"
 )
 
@@ -82,8 +81,9 @@ type rehearsal struct {
 	total   mass
 }
 
-// proven asks for a saving that chance would bring only once in twenty times.
-func proven(saving mass) bool { return saving.sum > interval.OneSidedZ*math.Sqrt(saving.squares) }
+// proven asks for more than the usual two standard errors, since many segments are tried, and the
+// folds' choices are not independent.
+func proven(saving mass) bool { return saving.sum > 2.75*math.Sqrt(saving.squares) }
 
 // plans gives thresholds of their own to the segments where that saves money out of sample.
 func (p problem) plans(s segments, common decide.Thresholds, choices []choice) (plan, rehearsal) {

@@ -26,6 +26,9 @@ func (t teller) costChart() figure {
 	var all plotter.XYs
 	var runs []plotter.XYs // that the limits allow
 	for i, p := range t.Curve {
+		if p.Overloaded && i > 0 {
+			break
+		}
 		all = append(all, xy{X: p.ReviewAt, Y: p.CostPer1000})
 		if p.Allowed && (i == 0 || !t.Curve[i-1].Allowed) {
 			runs = append(runs, nil)
@@ -45,7 +48,7 @@ func (t teller) costChart() figure {
 	for _, run := range runs {
 		c.line(modelPen, "", run...)
 	}
-	left, right := all[len(all)-1].X, all[0].X
+	left, right := t.Curve[len(t.Curve)-1].ReviewAt, all[0].X
 	none, everything := t.CostPer1000[tune.NoInspection], t.CostPer1000[tune.InspectAll]
 	c.line(nonePen, "No inspection", xy{X: left, Y: none}, xy{X: right, Y: none})
 	c.line(allPen, "Inspecting everything", xy{X: left, Y: everything}, xy{X: right, Y: everything})
@@ -66,7 +69,11 @@ func (t teller) scoresChart() figure {
 	c := newCanvas("The model's score (higher looks worse)", "Share of each kind")
 	percentAxis(&c.Y)
 	var good, defects plotter.XYs
-	for _, b := range t.Histogram {
+	bands := t.Histogram
+	for bands[len(bands)-1].Parts == 0 {
+		bands = bands[:len(bands)-1]
+	}
+	for _, b := range bands {
 		g, d := max(0, b.Parts-b.Defects)/(t.Parts-t.Defects), b.Defects/t.Defects
 		good, defects = append(good, xy{X: b.From, Y: g}, xy{X: b.To, Y: g}), append(defects, xy{X: b.From, Y: d}, xy{X: b.To, Y: d})
 	}

@@ -68,6 +68,14 @@ func (t teller) money(x float64) string {
 
 func percent(share float64) string { return points(share) + " %" }
 
+// exactPercent is for figures that the reader gave, or that should add up.
+func exactPercent(share float64) string {
+	if share > 0.999 {
+		return percent(share)
+	}
+	return digits(100*share, 3) + " %"
+}
+
 // points never rounds to 0 or 100 what is not.
 func points(share float64) string {
 	n := 2

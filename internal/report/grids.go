@@ -115,7 +115,7 @@ func (t teller) groups() grid {
 }
 
 func (t teller) sensitivity() grid {
-	g := grid{Head: []string{"Cost of", "You gave", "The advice stands for", "Beyond that"}, prose: 2}
+	g := grid{Head: []string{"Cost of", "You gave", "The advice stands for", "Better beyond that"}, prose: 2}
 	for _, s := range t.Sensitivity {
 		var beyond []string
 		for i, edge := range []*tune.Edge{s.Low, s.High} {
@@ -126,7 +126,10 @@ func (t teller) sensitivity() grid {
 			if edge.Then == tune.UsePolicy && t.Gate {
 				then = "other thresholds"
 			}
-			beyond = append(beyond, []string{"below: ", "above: "}[i]+then)
+			beyond = append(beyond, []string{"if less, ", "if more, "}[i]+then)
+		}
+		if s.Low != nil && s.High != nil && s.Low.Then == s.High.Then {
+			beyond = []string{strings.TrimPrefix(beyond[0], "if less, ")}
 		}
 		g.add(capital(costNames[s.Cost]), t.money(s.Value), t.span(s), strings.Join(beyond, "; "))
 	}
@@ -163,7 +166,7 @@ func (t teller) assumptions() grid {
 			if term.Share != 1 {
 				working = append(working, fmt.Sprintf("%s for %s of them", t.money(term.Amount), percent(term.Share)))
 			}
-			g.add(title, t.money(term.Amount*term.Share), strings.Join(working, ", "), cmp.Or(term.Source, "not given"))
+			g.add(title, t.money(term.Amount*term.Share), strings.Join(working, "; "), cmp.Or(term.Source, "not given"))
 		}
 	}
 	if queue := q.Costs.Queue; queue != nil {
@@ -175,7 +178,7 @@ func (t teller) assumptions() grid {
 	names := []string{"Most parts flagged", "Most parts reviewed", "Fewest alarms that are real", "Most defects escaping"}
 	for i, limit := range []*float64{q.Limits.MaxAlarmRate, q.Limits.MaxReviewRate, q.Limits.MinPrecision, q.Limits.MaxEscapeRate} {
 		if limit != nil {
-			g.add(names[i], digits(100**limit, 3)+" %", "", "your limit")
+			g.add(names[i], exactPercent(*limit), "", "your limit")
 		}
 	}
 	return g

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"html/template"
 	"io"
+	"regexp"
 	"strings"
 	"sync"
 
@@ -25,14 +26,33 @@ var templates = sync.OnceValue(func() *template.Template { return template.Must(
 
 // HTML writes one printable page that needs no other file and runs no script.
 func HTML(w io.Writer, r *tune.Report, subject Subject) error {
-	return templates().ExecuteTemplate(w, "page", newPage(r, subject))
+	page, err := render("page", r, subject)
+	if err == nil {
+		_, err = io.WriteString(w, string(page))
+	}
+	return err
 }
 
 // Article is the report as an element, for a page that serves Style. It has no script and no inline style.
 func Article(r *tune.Report, subject Subject) (template.HTML, error) {
-	var article strings.Builder
-	err := templates().ExecuteTemplate(&article, "article", newPage(r, subject))
-	return template.HTML(article.String()), err
+	return render("article", r, subject)
+}
+
+func render(name string, r *tune.Report, subject Subject) (template.HTML, error) {
+	var out strings.Builder
+	err := templates().ExecuteTemplate(&out, name, newPage(r, subject))
+	// A number and its per cent sign stay on one line.
+	return template.HTML(strings.ReplaceAll(out.String(), " %", "\u00a0%")), err
+}
+
+var flagHint = regexp.MustCompile(` \(--[a-z-]+\)`)
+
+// withoutFlags is for the page's readers, who have no command line.
+func withoutFlags(lines []string) []string {
+	for i, line := range lines {
+		lines[i] = flagHint.ReplaceAllString(line, "")
+	}
+	return lines
 }
 
 // page is all that the template shows.
@@ -43,6 +63,7 @@ type page struct {
 
 	Verdict  string
 	Summary  []string
+	Steps    []string
 	Lanes    []lane
 	Options  []option
 	Basis    string
@@ -64,15 +85,15 @@ func newPage(r *tune.Report, subject Subject) page {
 	t, summary := teller{r}, Summary(r)
 	p := page{
 		Subject: subject, Style: template.CSS(Style), Gate: r.Gate, HasPolicy: r.Policy != nil,
-		Verdict: summary[0], Summary: summary[1:], Options: t.options(), Basis: t.basis(),
-		Limits: t.limits(), Costs: sentences(t.swings(), t.crossover()), Segments: t.segments(),
+		Verdict: summary[0], Summary: withoutFlags(summary[1:]), Steps: t.steps(), Options: t.options(), Basis: t.basis(),
+		Limits: t.limits(), Costs: sentences(t.crossover()), Segments: t.segments(),
 		AveragePrecision: fmt.Sprintf("Over all thresholds, %s of the alarms are real (average precision); by chance, %s would be.", percent(r.AveragePrecision), percent(r.DefectRate)),
 		Tolerance:        percent(tune.Tolerance), Slope: sentences(t.slope()),
 		Change: t.beforeAndAfter(), Groups: t.groups(), Sensitivity: t.sensitivity(),
 		Triage: t.triageGrid(), Calibration: t.calibration(), Assumptions: t.assumptions(),
 		CostChart: t.costChart(), ScoresChart: t.scoresChart(), PrecisionChart: t.precisionChart(),
 		TriageChart: t.triageChart(), CalibrationChart: t.calibrationChart(), SensitivityChart: t.sensitivityChart(),
-		Quality: sentences(t.misses()),
+		Quality: withoutFlags(sentences(t.misses())),
 	}
 	for _, finding := range r.Findings {
 		if finding.Kind == tune.ReadAs {
@@ -82,23 +103,23 @@ func newPage(r *tune.Report, subject Subject) page {
 		}
 	}
 	if r.Policy != nil {
-		p.Lanes, p.Outcomes, p.Quality, p.Certainty = t.lanes(), t.outcomes(), t.quality(), sentences(t.certainty())
+		p.Lanes, p.Outcomes, p.Quality, p.Certainty = t.lanes(), t.outcomes(), withoutFlags(t.quality()), sentences(t.certainty())
 	}
 	return p
 }
 
 func (t teller) lanes() []lane {
 	p := t.Policy
-	lanes := []lane{{"pass", "Pass", percent(1 - p.AlarmRate.Value), "score below " + score(p.ReviewAt)}}
+	lanes := []lane{{"pass", "Pass", exactPercent(1 - p.AlarmRate.Value), "score below " + score(p.ReviewAt)}}
 	if p.Reviewed > 0 {
 		scores := "score " + score(p.ReviewAt) + " or more"
 		if p.RejectAt < decide.Never {
 			scores = "score from " + score(p.ReviewAt) + " to " + score(p.RejectAt)
 		}
-		lanes = append(lanes, lane{"review", "Review", percent(p.ReviewRate), scores})
+		lanes = append(lanes, lane{"review", "Review", exactPercent(p.ReviewRate), scores})
 	}
 	if p.Rejected > 0 {
-		lanes = append(lanes, lane{"reject", "Reject", percent(p.Rejected / t.Parts), "score " + score(p.RejectAt) + " or more"})
+		lanes = append(lanes, lane{"reject", "Reject", exactPercent(p.Rejected / t.Parts), "score " + score(p.RejectAt) + " or more"})
 	}
 	for i := range lanes {
 		if len(p.When) > 0 {

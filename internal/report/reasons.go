@@ -27,7 +27,7 @@ func (t teller) quality() []string {
 		fmt.Sprintf("It catches %s (recall; likely %s caught). That is %s defects in a million parts shipped.", t.catches(p.Outcome), percentRange(p.Recall), count(p.EscapesPerMillion)),
 		fmt.Sprintf("%s (precision %s; likely %s).", alarms, percent(p.Precision.Value), percentRange(p.Precision)),
 		fmt.Sprintf("It flags %s of parts, and a flagged part is %s times as likely to be a defect as any part (lift).", percent(p.AlarmRate.Value), digits(p.Lift, 2)),
-		fmt.Sprintf("Its accuracy is %s; calling every part good scores %s.", digits(100*p.Accuracy, 3)+" %", digits(100*p.AccuracyOfPassingAll, 3)+" %"),
+		fmt.Sprintf("Its accuracy is %s; calling every part good scores %s.", exactPercent(p.Accuracy), exactPercent(p.AccuracyOfPassingAll)),
 		t.queue(), t.misses(),
 	)
 }
@@ -43,7 +43,7 @@ func (t teller) misses() string {
 	if rate := t.Question.Costs.ReviewMissRate; rate > 0 {
 		return fmt.Sprintf("People are taken to miss %s of the defects that they look at, also when inspecting everything.", percent(rate))
 	}
-	return "People are taken to miss none of the defects that they look at (--review-miss-rate is 0)."
+	return "People are taken to miss none of the defects that they look at (--review-miss-rate)."
 }
 
 func (t teller) certainty() string {
@@ -78,7 +78,7 @@ func (t teller) crossover() string {
 
 func (t teller) limits() (lines []string) {
 	for _, b := range t.Binding {
-		name, value, loosened := capital(limitNames[b.Limit]), digits(100*b.Value, 3)+" %", digits(100*b.Loosened, 3)+" %"
+		name, value, loosened := capital(limitNames[b.Limit]), exactPercent(b.Value), exactPercent(b.Loosened)
 		if b.Limit == tune.QueueLoad {
 			value, loosened = "now "+count(b.Value), "a team of "+count(b.Loosened)+", wages aside,"
 		}
@@ -90,7 +90,7 @@ func (t teller) limits() (lines []string) {
 		case !t.Feasible:
 			lines = append(lines, fmt.Sprintf("%s (%s) is in the way. Without it, the cost is %s per 1,000.", name, value, t.money(*b.CostRemoved)))
 		default:
-			lines = append(lines, fmt.Sprintf("%s (%s) binds: %s would save %s per 1,000, and with no such limit the cost is %s.", name, value, loosened, t.money(b.Saving), t.money(*b.CostRemoved)))
+			lines = append(lines, fmt.Sprintf("%s (%s) binds: making it %s would save %s per 1,000, and with no such limit the cost is %s.", name, value, loosened, t.money(b.Saving), t.money(*b.CostRemoved)))
 		}
 	}
 	e := t.Evidence
@@ -187,7 +187,7 @@ func (t teller) basis() string {
 	text := fmt.Sprintf("Based on %s labelled parts, %s of them defects", count(float64(t.Rows)), count(float64(t.DefectRows)))
 	switch {
 	case t.Question.DefectRate > 0:
-		return fmt.Sprintf("%s, reweighted to the line's defect rate of %s.", text, digits(100*t.DefectRate, 3)+" %")
+		return fmt.Sprintf("%s, reweighted to the line's defect rate of %s.", text, exactPercent(t.DefectRate))
 	case t.Weighted:
 		return fmt.Sprintf("%s. By their weights they stand for %s parts, with a defect rate of %s.", text, count(t.Parts), percent(t.DefectRate))
 	default:

@@ -121,9 +121,9 @@ func (t teller) triage() string {
 		i = slices.IndexFunc(t.Triage, func(b tune.Triage) bool { return b.Budget == 0.1 })
 	}
 	b := t.Triage[i]
-	opening := "As triage, it can say which parts to look at first"
+	opening := "For triage, the model can say which parts to look at first"
 	if b.Lift < 1.5 {
-		opening = "As triage, it gives little"
+		opening = "For triage, the model gives little"
 	}
 	return fmt.Sprintf("%s: the %s that score highest hold %s of the defects, against %s by chance.", opening, percent(b.Budget), percent(b.Found), percent(b.Budget))
 }
@@ -135,7 +135,7 @@ func (t teller) fallback() string {
 	case t.Advice == tune.NoInspection && limits.MaxEscapeRate != nil && *limits.MaxEscapeRate < 1:
 		return "No inspection would break your limit on escapes. If that limit must hold, choose between the options that meet it."
 	case t.Advice == tune.InspectAll && limits.MaxAlarmRate != nil:
-		return "This assumes that people can look at every part. If they cannot, say so (--max-review-rate), and the answer may change."
+		return "The advice assumes that people can look at every part. If they cannot, give a limit on reviews (--max-review-rate), and it may change."
 	}
 	return ""
 }
@@ -163,4 +163,34 @@ func (t teller) change() string {
 	default:
 		return fmt.Sprintf("%s. Changing to %s shows no saving, so you may keep it.", text, next)
 	}
+}
+
+// steps is what the person who signs should have done next.
+func (t teller) steps() []string {
+	var act, then string
+	switch {
+	case t.Gate && t.Current != nil && t.Current.Saving <= 0 && len(t.Current.Breaks) == 0:
+		act = "Keep the policy now in force."
+	case t.Gate:
+		act = "Put the new thresholds in force on one station, and watch them for a week or more, across all shifts."
+	case t.Advice == tune.InspectAll:
+		act = "Have every part inspected. Let the model only set the order."
+	case t.Question.Limits.MaxEscapeRate != nil:
+		act = "Decide whether the limit on escapes must hold, since doing nothing breaks it."
+	default:
+		act = "Do not let the model reject parts yet."
+	}
+	switch {
+	case t.Gate:
+		then = "Keep auditing a random sample of passed parts: only that shows what escapes."
+	case t.Reason == tune.Uncertain || t.Reason == tune.TooFewRows || t.Evidence != nil && t.Evidence.MoreToShow > 0:
+		then = "Label more parts, defects above all, and ask again."
+	case t.Reason == tune.Infeasible:
+		then = "Ease a limit, or improve the light, the optics or the training images, and ask again."
+	case t.Boundary != nil && t.Boundary.FlagsAll:
+		then = "Find out how many parts people can really look at, and ask again with that limit."
+	default:
+		then = "Improve the light, the optics or the training images, and ask again."
+	}
+	return sentences(act, then, t.swings())
 }

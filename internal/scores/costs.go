@@ -5,10 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
+	"github.com/goccy/go-yaml/parser"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
@@ -66,10 +68,13 @@ func parseCosts(text string) (q tune.Question, err error) {
 	if len(text) > maxCostsBytes || strings.Count(text, "[")+strings.Count(text, "{") > 1000 {
 		return q, fmt.Errorf("a costs file holds at most %d kB and 1,000 brackets", maxCostsBytes>>10)
 	}
+	if err := screen(text); err != nil {
+		return q, err
+	}
 	var file costsFile
 	if err := yaml.UnmarshalWithOptions([]byte(text), &file, yaml.Strict()); err != nil {
 		if errors.As(err, new(*yaml.UnknownFieldError)) {
-			return q, fmt.Errorf("%s; keys are in lower case, and docs/tune.md lists them. Within { }, a decimal comma needs quotes", yaml.FormatError(err, false, false))
+			return q, fmt.Errorf("%s; keys are in lower case, and docs/tune.md lists them", yaml.FormatError(err, false, false))
 		}
 		return q, errors.New(yaml.FormatError(err, false, false))
 	}
@@ -95,6 +100,34 @@ func parseCosts(text string) (q tune.Question, err error) {
 		q.Costs.Queue = &tune.Queue{Reviewers: int(queue.Reviewers.value), Minutes: queue.Minutes.value, WaitPerMinute: queue.WaitPerMinute.value, Source: queue.Source}
 	}
 	return q, nil
+}
+
+// screen refuses what YAML allows and a reader of costs would get wrong: a key left without a
+// value, a second document, and aliases, by which a small file can stand for a huge one.
+func screen(text string) error {
+	file, err := parser.ParseBytes([]byte(text), 0)
+	if err != nil {
+		return errors.New(yaml.FormatError(err, false, false))
+	}
+	documents := 0
+	for _, document := range file.Docs {
+		if document.Body == nil {
+			continue
+		}
+		if documents++; documents > 1 {
+			return errors.New("a costs file is one document; remove the --- between its parts")
+		}
+		for _, alias := range ast.Filter(ast.AliasType, document.Body) {
+			return fmt.Errorf("line %d: write the value out in place of the alias", alias.GetToken().Position.Line)
+		}
+		for _, node := range ast.Filter(ast.MappingValueType, document.Body) {
+			pair := node.(*ast.MappingValueNode)
+			if key := pair.Key.GetToken(); pair.Value.Type() == ast.NullType && !slices.Contains([]string{"name", "source", "currency"}, key.Value) {
+				return fmt.Errorf("line %d: %.40q has no value; give it one or remove it. Within { }, a decimal comma needs quotes", key.Position.Line, key.Value)
+			}
+		}
+	}
+	return nil
 }
 
 func (t costTerm) term() (tune.Term, error) {

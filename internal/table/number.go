@@ -73,8 +73,9 @@ func Number(text string, mark Decimal) (float64, error) {
 	return value, nil
 }
 
+// plain is strconv.ParseFloat without the spellings that only programmers mean: Inf, 1_0, 0x1p3.
 func plain(text string) (float64, bool) {
-	if text == "" || text[len(text)-1] > '9' || text[len(text)-1] == '%' || strings.IndexByte(text, 'x') >= 0 {
+	if text == "" || text[len(text)-1] > '9' || text[len(text)-1] == '%' || strings.IndexByte(text, '_') >= 0 || strings.IndexByte(text, 'p') >= 0 {
 		return 0, false
 	}
 	value, err := strconv.ParseFloat(text, 64)

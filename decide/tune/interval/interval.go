@@ -38,9 +38,9 @@ func (e Estimate) Times(factor float64) Estimate {
 // Complement is 1 less a share.
 func (e Estimate) Complement() Estimate { return Estimate{1 - e.Value, 1 - e.High, 1 - e.Low} }
 
-// Spanning widens the interval until it holds another.
-func (e Estimate) Spanning(other Estimate) Estimate {
-	return Estimate{e.Value, min(e.Low, other.Low), max(e.High, other.High)}
+// Toward moves each end halfway out to that of another estimate, and at least as far as its value.
+func (e Estimate) Toward(other Estimate) Estimate {
+	return Estimate{e.Value, min(e.Low, (e.Low+other.Low)/2, other.Value), max(e.High, (e.High+other.High)/2, other.Value)}
 }
 
 // Count is a sum of sampling weights.
