@@ -24,7 +24,7 @@ import (
 
 func start(t *testing.T, listen, dir string) *broker.Broker {
 	t.Helper()
-	b, err := broker.Start(broker.Options{Listen: listen, Dir: dir})
+	b, err := broker.Start(broker.Options{Listen: listen, Dir: dir, SignIn: signIn})
 	require.NoError(t, err)
 	t.Cleanup(b.Close)
 	return b
@@ -40,7 +40,7 @@ func await(t *testing.T, token mqtt.Token) {
 
 func connect(t *testing.T, b *broker.Broker) mqtt.Client {
 	t.Helper()
-	client := mqtt.NewClient(mqtt.NewClientOptions().AddBroker(b.URL()).SetAutoReconnect(false))
+	client := mqtt.NewClient(mqtt.NewClientOptions().AddBroker(b.URL()).SetAutoReconnect(false).SetUsername(b.Own().Username).SetPassword(b.Own().Password))
 	await(t, client.Connect())
 	t.Cleanup(func() { client.Disconnect(0) })
 	return client
@@ -65,7 +65,7 @@ func subscribe(t *testing.T, b *broker.Broker, topic string) func() mqtt.Message
 func mosquitto(t *testing.T, tool string, b *broker.Broker, topic string, args ...string) *exec.Cmd {
 	ctx, cancel := context.WithTimeout(t.Context(), rig.Patience)
 	t.Cleanup(cancel)
-	return exec.CommandContext(ctx, rig.Tool(t, tool), append([]string{"-L", b.URL() + "/" + topic, "-q", "1"}, args...)...)
+	return exec.CommandContext(ctx, rig.Tool(t, tool), append([]string{"-L", b.URL() + "/" + topic, "-u", b.Own().Username, "-P", b.Own().Password, "-q", "1"}, args...)...)
 }
 
 func noise(size int) []byte {
@@ -146,14 +146,14 @@ func TestStartNamesWhatIsWrong(t *testing.T) {
 	t.Parallel()
 	file := filepath.Join(t.TempDir(), "file")
 	require.NoError(t, os.WriteFile(file, nil, 0o600))
-	for options, says := range map[broker.Options]string{
+	for options, says := range map[*broker.Options]string{
 		{Listen: ":0", Dir: t.TempDir()}:        "loopback",
 		{Listen: "0.0.0.0:0", Dir: t.TempDir()}: "loopback",
 		{Dir: t.TempDir()}:                      "loopback",
 		{Listen: "127.0.0.1:0"}:                 "needs a folder",
 		{Listen: "127.0.0.1:0", Dir: file}:      "not a directory",
 	} {
-		_, err := broker.Start(options)
+		_, err := broker.Start(*options)
 		assert.ErrorIs(t, err, core.ErrInvalid)
 		assert.ErrorContains(t, err, says)
 	}
