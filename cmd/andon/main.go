@@ -18,6 +18,14 @@ import (
 
 // Each command lives in a file of its name.
 type commands struct {
+	Demo     demoCommand     `cmd:"" help:"Run a simulated line, a station and a centre, with nothing to set up."`
+	Run      runCommand      `cmd:"" help:"Run a station."`
+	Check    checkCommand    `cmd:"" help:"Check a station's config, models and policy, and try its cameras and broker."`
+	Status   statusCommand   `cmd:"" help:"Show a station's cameras, policy, backlog and link."`
+	Override overrideCommand `cmd:"" help:"Label an inspection good or defect."`
+	Context  contextCommand  `cmd:"" help:"Show or set the running SKU, lot and other context."`
+	Divert   divertCommand   `cmd:"" help:"Send a rule's rejects to review for a time."`
+	Policy   policyCommand   `cmd:"" help:"Push, show, confirm or reset thresholds."`
 	Score    scoreCommand    `cmd:"" help:"Score images with a model."`
 	Simulate simulateCommand `cmd:"" help:"Simulate a belt of parts: as an RTSP camera, a video or labelled stills."`
 	Tune     tuneCommand     `cmd:"" help:"Choose thresholds from labelled scores and what mistakes cost."`

@@ -34,13 +34,19 @@ type File struct {
 	root ast.Node
 }
 
-// Decode lays the text over whatever into holds. name is the file's, for errors, which are core.ErrInvalid.
-func Decode[T any](name string, text []byte, into *T) (*File, error) {
+// Decode lays the text over whatever into holds. name is the file's, for errors, which are
+// core.ErrInvalid. A field for a fraction must be a plain float64: the library cannot fill a named one from text.
+func Decode[T any](name string, text []byte, into *T) (_ *File, err error) {
 	file := &File{name: name}
+	defer func() { // the library panics on some odd files, and a bad reload must not end a station
+		if cause := recover(); cause != nil {
+			err = file.errorAt(0, fmt.Errorf("the YAML cannot be read: %v", cause))
+		}
+	}()
 	if len(text) > MaxBytes {
 		return nil, file.errorAt(0, fmt.Errorf("the file is larger than the limit of %d MB", MaxBytes>>20))
 	}
-	text, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), text)
+	text, _, err = transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), text)
 	if err == nil {
 		file.root, err = parse(strings.ReplaceAll(string(text), "\r\n", "\n"))
 	}

@@ -1,0 +1,143 @@
+package agent
+
+import (
+	"fmt"
+	"sync"
+	"time"
+
+	"andon/capture"
+	"andon/decide"
+	"andon/internal/core"
+)
+
+// inspectAll takes a camera's looks to the outbox, from where the link sends them on. Up to lanes
+// looks are judged at once, and they are recorded in the order in which they came.
+func (s *Station) inspectAll(c *camera, lanes int) {
+	defer close(c.done)
+	judged := make(chan chan occasion, lanes-1)
+	go func() {
+		defer close(judged)
+		for look := range c.Looks() {
+			result := make(chan occasion, 1)
+			judged <- result
+			go func() { result <- s.judge(c.spec.ID, look, look.Rules, nil) }()
+		}
+	}()
+	var unconfirmed sync.WaitGroup
+	for result := range judged {
+		o := <-result
+		o.enforceDeadlines()
+		unconfirmed.Add(1)
+		s.record(o, unconfirmed.Done)
+	}
+	unconfirmed.Wait()
+}
+
+// An occasion is one look with what each of its rules made of it.
+type occasion struct {
+	plan     *plan
+	camera   string
+	look     *capture.Look
+	context  core.Context
+	findings []finding
+}
+
+type finding struct {
+	rule *rule
+	decide.Decision
+	view view // what the decision rests on; empty if there was no picture
+}
+
+// judge scores a look and decides, by one plan throughout. asked is the context of a trigger.
+func (s *Station) judge(cameraID string, look *capture.Look, ruleIDs []string, asked core.Context) occasion {
+	defer look.Release()
+	p, giveBack := s.borrow()
+	defer giveBack()
+	context, doubt := s.contextOf(p, cameraID, look, asked)
+	o := occasion{plan: p, camera: cameraID, look: look, context: context}
+	frames, err := look.Frames()
+	views := viewer{frames: frames, metrics: s.metrics}
+	defer views.close()
+	for _, id := range ruleIDs {
+		r := p.rules[id]
+		if r == nil || r.Camera != cameraID { // a reload took it away
+			continue
+		}
+		f := finding{rule: r}
+		if err == nil {
+			f = p.decide(r, &views, context)
+		} else {
+			f.Decision = decide.Failed(err)
+		}
+		if p.policy.lost {
+			f.doubt(policyLost)
+		}
+		f.doubt(doubt)
+		o.findings = append(o.findings, f)
+	}
+	return o
+}
+
+// decide applies one rule to each frame of a look, and keeps the worst.
+func (p *plan) decide(r *rule, views *viewer, context core.Context) (worst finding) {
+	model, zone, known := p.recipe(r, context[core.SKU])
+	if !known {
+		model.scorer = nil
+	}
+	var kept *shot
+	for i := range views.frames {
+		shot := views.shoot(i, zone, model.scorer)
+		f := finding{rule: r}
+		switch {
+		case shot.err != nil:
+			f.Decision = decide.Failed(shot.err)
+		case !known:
+			f.Decision = decide.Undecided(fmt.Sprintf("SKU %q is not listed in the rule's skus, so the part goes to review", context[core.SKU]))
+		default:
+			f.Decision = r.decider.Decide(shot.evidence, context)
+		}
+		if i == 0 || f.Worse(worst.Decision) {
+			worst, kept = f, shot
+		}
+	}
+	if kept == nil {
+		return finding{rule: r, Decision: decide.Failed(capture.ErrNoPicture)}
+	}
+	worst.view = kept.develop()
+	return worst
+}
+
+// doubt sends a part to review if there is a reason to think that the wrong thresholds judged it.
+func (f *finding) doubt(reason string) {
+	if reason != "" && f.Line != nil {
+		f.Verdict, f.Reason = core.Review, reason
+	}
+}
+
+// enforceDeadlines turns a verdict that came too late for its part into an error.
+func (o *occasion) enforceDeadlines() {
+	took := time.Since(o.look.Time)
+	for i := range o.findings {
+		f := &o.findings[i]
+		if deadline := time.Duration(f.rule.Deadline); deadline > 0 && took > deadline && f.Verdict != core.Error {
+			f.Decision = decide.Failed(tooLate(deadline))
+		}
+	}
+}
+
+func tooLate(deadline time.Duration) error {
+	return fmt.Errorf("there was no verdict within the deadline of %v", deadline)
+}
+
+// contextOf lays the shift, the running context, the file's name and the trigger's context over
+// one another, in that order. doubt is set if a part of that is missing.
+func (s *Station) contextOf(p *plan, cameraID string, look *capture.Look, asked core.Context) (context core.Context, doubt string) {
+	context = core.Context{core.Shift: p.config.Timetable.At(look.Scene)}.With(s.line.at(cameraID, look.Time))
+	if camera := p.config.Camera(cameraID); camera != nil && camera.Pattern != nil {
+		named, matches := camera.Pattern.Match(look.Source)
+		if context = context.With(named); !matches {
+			doubt = fmt.Sprintf("the file's name does not fit the pattern %q, so the part goes to review", camera.Pattern.Text)
+		}
+	}
+	return context.With(asked), doubt
+}

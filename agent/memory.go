@@ -1,0 +1,132 @@
+package agent
+
+import (
+	"cmp"
+	"encoding/json"
+	"math/rand/v2"
+	"slices"
+	"sync"
+	"time"
+
+	"andon/agent/wire"
+	"andon/buffer"
+	"andon/decide"
+	"andon/internal/core"
+)
+
+// memory is what the rules remember from one inspection to the next. It is stored with the records
+// that change it, so a restart neither repeats an alert nor renews an allowance.
+type memory struct {
+	outbox *buffer.Outbox
+	mu     sync.Mutex
+	rules  map[string]*ruleMemory
+}
+
+const rulesSpace = "rules"
+
+type ruleMemory struct {
+	Sampler decide.Sampler `json:"sampler"`
+	Latch   decide.Latch   `json:"latch"`
+	Guard   decide.Guard   `json:"guard"`
+
+	stored   string
+	verdicts map[core.Verdict]int
+	failure  string // the last error that was logged
+}
+
+func openMemory(outbox *buffer.Outbox) (*memory, error) {
+	m := &memory{outbox: outbox, rules: map[string]*ruleMemory{}}
+	marks, err := outbox.Marks(rulesSpace)
+	for id, stored := range marks {
+		m.of(id).stored = stored
+		err = cmp.Or(err, json.Unmarshal([]byte(stored), m.of(id)))
+	}
+	return m, err
+}
+
+func (m *memory) of(rule string) *ruleMemory {
+	if m.rules[rule] == nil {
+		m.rules[rule] = &ruleMemory{verdicts: map[core.Verdict]int{}}
+	}
+	return m.rules[rule]
+}
+
+// write is Outbox.Write for a fill that calls observe.
+func (m *memory) write(fill func(*buffer.Batch)) buffer.Receipt {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.outbox.Write(fill)
+}
+
+// observe finishes an inspection with what depends on earlier ones: it diverts, draws the sample,
+// and returns the alerts that are due.
+func (m *memory) observe(b *buffer.Batch, o occasion, f finding, inspection *wire.Inspection, divertedUntil time.Time) (alerts []wire.AlertCause) {
+	r := m.of(f.rule.ID)
+	if alert := f.rule.Alert; alert != nil {
+		timing := decide.AlertTiming{Hold: time.Duration(alert.Hold), Clear: time.Duration(alert.Clear), Cooldown: time.Duration(alert.Cooldown)}
+		if r.Latch.Observe(timing, f.Verdict, o.look.Scene) {
+			alerts = append(alerts, wire.RuleFired)
+		}
+	} else {
+		r.Latch = decide.Latch{}
+	}
+	run, rate := r.Guard.Observe(decide.RejectLimits(f.rule.RejectLimits), f.Verdict)
+	if run {
+		alerts = append(alerts, wire.RunOfRejects)
+	}
+	if rate {
+		alerts = append(alerts, wire.RejectRate)
+	}
+
+	if f.Verdict == core.Reject && !divertedUntil.IsZero() {
+		f.Verdict = core.Review
+		inspection.Verdict, inspection.Diverted = core.Review, true
+		inspection.Reason = "rejects go to review until " + divertedUntil.UTC().Format(time.RFC3339)
+	}
+	sampling := o.plan.config.Sampling
+	inspection.Sample = r.Sampler.Draw(f.Decision, decide.SampleLimits{CollectPerDay: sampling.CollectPerDay, RejectsPerHour: sampling.RejectsPerHour}, time.Now(), rand.Float64())
+	if len(alerts) > 0 && inspection.Sample.Reason == core.NotSampled {
+		inspection.Sample.Reason = core.WithAlert
+	}
+
+	r.verdicts[inspection.Verdict]++
+	if state := string(wire.Encode(r)); state != r.stored {
+		b.Mark(rulesSpace, f.rule.ID, state)
+		r.stored = state
+	}
+	return alerts
+}
+
+// describe fills in what a rule's status takes from here.
+func (m *memory) describe(rule string, status *wire.RuleStatus) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	r := m.of(rule)
+	status.Verdicts = map[core.Verdict]int{}
+	for _, verdict := range core.Verdicts {
+		status.Verdicts[verdict] = r.verdicts[verdict]
+	}
+	for cause, open := range map[wire.AlertCause]bool{wire.RuleFired: r.Latch.Open, wire.RunOfRejects: r.Guard.RunOpen, wire.RejectRate: r.Guard.RateOpen} {
+		if open {
+			status.OpenAlerts = append(status.OpenAlerts, cause)
+		}
+	}
+	slices.Sort(status.OpenAlerts)
+}
+
+// newFailure reports whether a rule's error is another than its last, and so worth a line in the log.
+func (m *memory) newFailure(rule, failure string) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	r := m.of(rule)
+	isNew := r.failure != failure
+	r.failure = failure
+	return isNew
+}
+
+func (s *Station) noteVerdict(inspection wire.Inspection, captured time.Time) {
+	s.metrics.latency.WithLabelValues(inspection.Camera, inspection.Rule).Observe(time.Since(captured).Seconds())
+	if inspection.Verdict == core.Error && s.memory.newFailure(inspection.Rule, inspection.Reason) {
+		s.Log.Warn("could not inspect", "rule", inspection.Rule, "source", inspection.Source, "cause", inspection.Reason)
+	}
+}

@@ -1,0 +1,147 @@
+package agent
+
+import (
+	"errors"
+	"math"
+	"net/http"
+	"time"
+
+	"andon/agent/link"
+	"andon/agent/wire"
+	"andon/buffer"
+	"andon/capture"
+	"andon/internal/core"
+)
+
+// maxUnconfirmed bounds the occasions that wait for a slow disk, and with them the memory.
+const maxUnconfirmed = 256
+
+// stored is an occasion whose records are on their way to the disk.
+type stored struct {
+	receipt buffer.Receipt
+	look    *capture.Look
+	records [][]byte
+	done    func()
+}
+
+// record writes an occasion's records in one transaction with the mark on its file, so that a file
+// is inspected exactly once. It does not wait for the disk; done is called when that has answered.
+func (s *Station) record(o occasion, done func()) []wire.Inspection {
+	inspections := make([]wire.Inspection, len(o.findings))
+	pending := stored{look: o.look, done: done}
+	var recent []buffer.Inspection
+	pending.receipt = s.memory.write(func(b *buffer.Batch) {
+		for i, f := range o.findings {
+			inspection := &inspections[i]
+			*inspection = o.describe(f)
+			alerts := s.memory.observe(b, o, f, inspection, s.line.divertedUntil(f.rule.ID))
+
+			tier := buffer.Records
+			if inspection.Verdict == core.Pass && inspection.Sample.Reason == core.NotSampled {
+				tier = buffer.Passes
+			}
+			body := add(b, tier, tagOf(wire.InspectionKind, inspection), o.look.Time, &inspection.Header, inspection)
+			pending.records = append(pending.records, body)
+			recent = append(recent, buffer.Inspection{ID: inspection.ID, Part: o.context[core.Part], Record: body, Picture: f.view.picture})
+
+			if tier, wanted := frameTier(inspection.Sample.Reason, len(alerts) > 0); wanted {
+				addFrame(b, tier, inspection, f.view.picture)
+			}
+			for _, alert := range alerts {
+				recent = append(recent, s.raise(b, o, inspection, alert))
+			}
+		}
+		if o.look.Fingerprint != "" && len(o.findings) > 0 {
+			b.Mark(filesSpace(o.camera), o.look.Source, o.look.Fingerprint)
+		}
+	})
+	for _, inspection := range recent {
+		if s.folder.Recent.Put(inspection) != nil {
+			s.metrics.unkept.Inc()
+		}
+	}
+	for _, inspection := range inspections {
+		s.noteVerdict(inspection, o.look.Time)
+	}
+	s.stored <- pending
+	return inspections
+}
+
+// confirm reports, in order, what has reached the disk.
+func (s *Station) confirm() {
+	for pending := range s.stored {
+		err := pending.receipt.Wait()
+		if err != nil {
+			s.unstored.Add(int64(len(pending.records)))
+		} else if s.Confirmed != nil {
+			for _, record := range pending.records {
+				s.Confirmed(record)
+			}
+		}
+		if len(pending.records) == 0 {
+			err = errRuleGone
+		}
+		pending.look.Done(err)
+		pending.done()
+	}
+}
+
+var errRuleGone = errors.New("a reload removed the rule before it could inspect")
+
+func (o occasion) describe(f finding) wire.Inspection {
+	const maxReason = 1000
+	inspection := wire.Inspection{
+		Camera: o.camera, Rule: f.rule.ID, Verdict: f.Verdict, Reason: f.Reason[:min(len(f.Reason), maxReason)], Source: o.look.Source,
+		Model: f.Model, PolicyVersion: f.PolicyVersion, Context: o.context, Stats: f.view.stats,
+		Crop: core.Box{float64(f.view.place.Min.X), float64(f.view.place.Min.Y), float64(f.view.place.Max.X), float64(f.view.place.Max.Y)},
+	}
+	if f.Worst != nil {
+		inspection.Score, inspection.Class = &f.Worst.Score, f.Worst.Class
+	}
+	floor := core.Score(0.25) // below it, boxes are noise to a reviewer, unless they decide
+	if f.Line != nil {
+		inspection.Line, inspection.ReviewAt, inspection.RejectAt = f.Line.Name(), &f.Line.ReviewAt, &f.Line.RejectAt
+		floor = min(floor, f.Line.ReviewAt)
+	}
+	const maxDetections = 50
+	for _, detection := range f.view.detections {
+		if detection.Score >= floor && f.rule.setup.Focus.Concerns(detection.Class) && len(inspection.Detections) < maxDetections {
+			for i := range detection.Box {
+				detection.Box[i] = math.Round((detection.Box[i]+inspection.Crop[i%2])*10) / 10
+			}
+			inspection.Detections = append(inspection.Detections, detection)
+		}
+	}
+	return inspection
+}
+
+func frameTier(reason core.SampleReason, alerted bool) (tier buffer.Tier, wanted bool) {
+	if reason == core.ForAudit || alerted {
+		return buffer.KeptFrames, true
+	}
+	return buffer.ReviewFrames, reason != core.NotSampled
+}
+
+func tagOf(kind wire.Kind, about *wire.Inspection) buffer.Tag {
+	return buffer.Tag{Kind: string(kind), Rule: about.Rule, Verdict: string(about.Verdict), Lot: about.Context[core.Lot]}
+}
+
+// add stamps a record through its header, puts it in the batch, and returns its JSON.
+func add[T any](b *buffer.Batch, tier buffer.Tier, tag buffer.Tag, at time.Time, header *wire.Header, record *T, blob ...byte) (body []byte) {
+	b.Add(tier, tag, blob, func(stamp buffer.Stamp) []byte {
+		*header = link.Header(stamp, wire.Kind(tag.Kind), at)
+		body = wire.Encode(record)
+		return body
+	})
+	return body
+}
+
+// addFrame returns the frame record's id, or "" if there is no picture.
+func addFrame(b *buffer.Batch, tier buffer.Tier, of *wire.Inspection, picture []byte) string {
+	if len(picture) == 0 {
+		return ""
+	}
+	frame := wire.Frame{Inspection: of.ID, SHA256: wire.SHA256(picture), Bytes: len(picture), Type: http.DetectContentType(picture)}
+	add(b, tier, tagOf(wire.FrameKind, of), of.Time, &frame.Header, &frame, picture...)
+	return frame.ID
+}

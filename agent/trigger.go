@@ -1,0 +1,166 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"andon/agent/wire"
+	"andon/capture"
+	"andon/config"
+	"andon/decide"
+	"andon/internal/core"
+)
+
+// Trigger inspects one part now: on a frame no older than this call or, if image is not nil, on
+// that image. Unless the request itself is bad, each rule gets exactly one inspection, which is an
+// `error` if its verdict is not there by the deadline.
+func (s *Station) Trigger(request wire.TriggerRequest, image []byte) (wire.Outcome, error) {
+	answer, err := s.startTrigger(request, image)
+	if err != nil {
+		return wire.Outcome{Verdict: core.Error}, err
+	}
+	return answer(), nil
+}
+
+// startTrigger does not wait. The caller must call answer, which does.
+func (s *Station) startTrigger(request wire.TriggerRequest, image []byte) (answer func() wire.Outcome, err error) {
+	start, p := time.Now(), s.current()
+	asked := request.Context.With(nil)
+	if request.Part != "" {
+		asked[core.Part] = request.Part
+	}
+	if err := asked.Validate(); err != nil {
+		return nil, core.Invalid(err)
+	}
+	byCamera, deadline, err := p.triggered(request, image != nil)
+	if err != nil {
+		return nil, err
+	}
+	if !s.triggers.enter() {
+		return nil, errStopping
+	}
+	ctx, cancel := context.WithDeadlineCause(context.Background(), start.Add(deadline), tooLate(deadline))
+	cameraIDs := slices.Sorted(maps.Keys(byCamera))
+	inspections := make([][]wire.Inspection, len(cameraIDs))
+	var cameras sync.WaitGroup
+	for i, id := range cameraIDs {
+		cameras.Go(func() {
+			inspections[i] = s.inspectNow(ctx, ask{p, id, byCamera[id], asked, image, start})
+		})
+	}
+	return func() wire.Outcome {
+		defer s.triggers.leave()
+		defer cancel()
+		cameras.Wait()
+		outcome := wire.Outcome{Verdict: core.Pass, Inspections: slices.Concat(inspections...)}
+		for _, inspection := range outcome.Inspections {
+			if inspection.Verdict.WorseThan(outcome.Verdict) {
+				outcome.Verdict = inspection.Verdict
+			}
+		}
+		return outcome
+	}, nil
+}
+
+// triggered returns the rules that a request means, by camera, and the deadline.
+func (p *plan) triggered(request wire.TriggerRequest, withImage bool) (byCamera map[string][]string, deadline time.Duration, err error) {
+	switch {
+	case request.Rule != "" && p.rules[request.Rule] == nil:
+		return nil, 0, noSuchRule(request.Rule)
+	case request.Camera != "" && p.config.Camera(request.Camera) == nil:
+		return nil, 0, noSuchCamera(request.Camera)
+	case request.DeadlineMS < 0 || request.DeadlineMS > config.MaxDeadline.Milliseconds():
+		return nil, 0, core.Invalidf("deadline_ms must be from 1 to %d", config.MaxDeadline.Milliseconds())
+	}
+	byCamera, deadline = map[string][]string{}, config.MaxDeadline
+	for _, r := range p.config.Rules {
+		posted := p.config.Camera(r.Camera).Kind == capture.Posted
+		if (request.Rule == "" || request.Rule == r.ID) && (request.Camera == "" || request.Camera == r.Camera) &&
+			posted == withImage && (posted || r.Trigger == core.OnExternal) {
+			byCamera[r.Camera], deadline = append(byCamera[r.Camera], r.ID), min(deadline, time.Duration(r.Deadline))
+		}
+	}
+	switch {
+	case withImage && len(byCamera) != 1:
+		return nil, 0, core.Invalidf("an image is for one camera with `source: api`; name that camera, or one of its rules")
+	case len(byCamera) == 0:
+		return nil, 0, core.Invalidf("no rule with `trigger: external` fits the request; a camera with `source: api` needs an image")
+	case request.DeadlineMS > 0:
+		deadline = time.Duration(request.DeadlineMS) * time.Millisecond
+	}
+	return byCamera, deadline, nil
+}
+
+// ask is one camera's share of a trigger.
+type ask struct {
+	plan    *plan
+	camera  string
+	rules   []string
+	context core.Context
+	image   []byte
+	start   time.Time
+}
+
+// settling is how long a caller waits for the disk, so that the id it gets has all but always
+// outlived a crash. A disk that is slower does not hold up the line.
+const settling = 50 * time.Millisecond
+
+func (s *Station) inspectNow(ctx context.Context, a ask) []wire.Inspection {
+	o, err := s.judgeNow(ctx, a)
+	if err != nil {
+		o = occasion{plan: a.plan, camera: a.camera, look: cmp.Or(o.look, &capture.Look{Time: a.start, Scene: a.start})}
+		o.context, _ = s.contextOf(a.plan, a.camera, o.look, a.context)
+		for _, id := range a.rules {
+			o.findings = append(o.findings, finding{rule: a.plan.rules[id], Decision: decide.Failed(err)})
+		}
+	}
+	durable := make(chan struct{})
+	inspections := s.record(o, func() { close(durable) })
+	if deadline, _ := ctx.Deadline(); time.Until(deadline) > 2*settling {
+		select {
+		case <-durable:
+		case <-time.After(settling):
+		}
+	}
+	return inspections
+}
+
+// judgeNow returns by ctx's deadline, even while the model is still at work. With an error, the
+// occasion holds only the look, if there was one.
+func (s *Station) judgeNow(ctx context.Context, a ask) (occasion, error) {
+	c := s.openCameras()[a.camera]
+	if c == nil {
+		return occasion{}, errors.New("the camera is not running")
+	}
+	var look *capture.Look
+	if a.image != nil {
+		look = c.Post(a.image)
+	} else if grabbed, err := c.Grab(ctx); err == nil {
+		look = grabbed
+	} else {
+		return occasion{}, err
+	}
+	if err := c.triggerLanes.Acquire(ctx, 1); err != nil {
+		look.Release()
+		return occasion{look: look}, context.Cause(ctx)
+	}
+	result := make(chan occasion, 1)
+	s.triggers.background(func() {
+		defer c.triggerLanes.Release(1)
+		result <- s.judge(a.camera, look, a.rules, a.context)
+	})
+	select {
+	case o := <-result:
+		if len(o.findings) != len(a.rules) {
+			return o, errRuleGone
+		}
+		return o, context.Cause(ctx)
+	case <-ctx.Done():
+		return occasion{look: look}, context.Cause(ctx)
+	}
+}
