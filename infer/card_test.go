@@ -108,8 +108,9 @@ func TestClassesMayStandInAFile(t *testing.T) {
 	beside(t, path, "names.txt", "\ufeffgood\r\nhair line\r\n\r\n")
 	first := loaded(t, path)
 	assert.Equal(t, []string{"hair line"}, first.Classes())
-	beside(t, path, "names.txt", "hair line\ngood\n")
+	beside(t, path, "names.txt", "hair line\rgood\r")
 	assert.NotEqual(t, first.Hash(), hashOf(t, path))
+	assert.Equal(t, first.Classes(), loaded(t, path).Classes())
 }
 
 func TestWeightsInASecondFile(t *testing.T) {

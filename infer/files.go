@@ -125,7 +125,7 @@ func (s *Source) readClassesFile() error {
 		return err
 	}
 	s.Card.Classes = nil
-	for line := range strings.Lines(string(data)) {
+	for line := range strings.Lines(strings.ReplaceAll(string(data), "\r", "\n")) {
 		if name := strings.TrimSpace(line); name != "" {
 			s.Card.Classes = append(s.Card.Classes, name)
 		}

@@ -22,10 +22,11 @@ func encode(img gocv.Mat, kind gocv.FileExt, settings ...int) ([]byte, error) {
 		return nil, errors.New("there is no picture to encode")
 	}
 	native, err := gocv.IMEncodeWithParams(kind, img, settings)
-	defer native.Close()
 	if err != nil {
+		native.Close()
 		return nil, err
 	}
+	defer native.Close()
 	if native.Len() == 0 {
 		return nil, errors.New("the picture is too large for a " + string(kind) + " file")
 	}

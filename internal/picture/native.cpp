@@ -1,22 +1,26 @@
-// What GoCV has no call for.
+// OpenCV's log, which GoCV cannot reach. It goes to standard error unless caught, and it is
+// the only sign of damage in a compressed TIFF: the decoder returns what was left of the picture.
 
+#include <cstdio>
+#include <cstdlib>
 #include <opencv2/core/utils/logger.hpp>
-#include <tiffio.h>
 
-extern "C" void andon_silence_opencv() {
-    cv::utils::logging::setLogLevel(cv::utils::logging::LOG_LEVEL_SILENT);
+namespace logging = cv::utils::logging;
+
+static thread_local bool failed;
+
+extern "C" void andon_catch_opencv_log() {
+    static const bool wanted = std::getenv("OPENCV_LOG_LEVEL");
+    logging::internal::replaceWriteLogMessage([](logging::LogLevel level, const char *message) {
+        failed |= level <= logging::LOG_LEVEL_ERROR;
+        if (wanted) std::fprintf(stderr, "OpenCV: %s\n", message);
+    });
+    if (logging::getLogLevel() < logging::LOG_LEVEL_ERROR) logging::setLogLevel(logging::LOG_LEVEL_ERROR);
 }
 
-static thread_local bool tiff_failed;
-
-// OpenCV ignores libtiff's errors in compressed data, and returns what was left of the picture.
-extern "C" void andon_watch_tiff() {
-    TIFFSetErrorHandlerExt([](thandle_t, const char *, const char *, va_list) { tiff_failed = true; });
-}
-
-// Reports whether libtiff has failed on this thread since the last call.
-extern "C" int andon_tiff_failed() {
-    bool failed = tiff_failed;
-    tiff_failed = false;
-    return failed;
+// Reports whether OpenCV has logged an error on this thread since the last call.
+extern "C" int andon_opencv_logged_error() {
+    bool result = failed;
+    failed = false;
+    return result;
 }

@@ -1,28 +1,19 @@
 package picture
 
 // #cgo pkg-config: opencv4
-// #cgo LDFLAGS: -ltiff
-// void andon_silence_opencv();
-// void andon_watch_tiff();
-// int andon_tiff_failed();
+// void andon_catch_opencv_log();
+// int andon_opencv_logged_error();
 import "C"
 
 import (
 	"errors"
 	"fmt"
-	"os"
 	"runtime"
 
 	"gocv.io/x/gocv"
 )
 
-func init() {
-	C.andon_watch_tiff()
-	// OpenCV logs to standard error what it also reports as an error.
-	if os.Getenv("OPENCV_LOG_LEVEL") == "" {
-		C.andon_silence_opencv()
-	}
-}
+func init() { C.andon_catch_opencv_log() }
 
 // decodeChecked decodes a file that is known to be whole, and whose header gave this size.
 func decodeChecked(data []byte, width, height int64, into *gocv.Mat) error {
@@ -31,10 +22,11 @@ func decodeChecked(data []byte, width, height int64, into *gocv.Mat) error {
 	}
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
+	C.andon_opencv_logged_error() // forget those of earlier work on this thread
 	// IMDecode would report through GoCV's last exception, which all goroutines share.
 	// These flags keep 16 bits and, unlike IMReadUnchanged, still apply the EXIF rotation.
 	err := gocv.IMDecodeIntoMat(data, gocv.IMReadColor|gocv.IMReadAnyDepth, into)
-	if C.andon_tiff_failed() != 0 || err != nil || into.Empty() {
+	if C.andon_opencv_logged_error() != 0 || err != nil || into.Empty() {
 		return damaged("its pixels cannot be decoded")
 	}
 	switch into.Type() {

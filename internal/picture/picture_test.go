@@ -108,10 +108,12 @@ func TestAFileThatIsStillBeingFilledInIsIncomplete(t *testing.T) {
 }
 
 func TestAHoleIsDamageAndNotWorthWaitingFor(t *testing.T) {
-	for _, name := range []string{".jpg", "restarts", "progressive", ".png"} {
+	for _, name := range []string{".jpg", "restarts", "progressive", ".png", ".tif"} {
 		data := samples(t)[name]
 		if middle := len(data) - 300; name == ".png" {
 			data[middle]++
+		} else if name == ".tif" {
+			copy(data[100:], bytes.Repeat([]byte{0xff}, 40))
 		} else {
 			// The stray bytes draw a harmless warning, which must not hide the grave one.
 			data = slices.Concat(data[:20], []byte{1, 2}, data[20:middle], data[len(data)-2:])

@@ -24,11 +24,11 @@ func Brightness(t testing.TB, path string, gain float64) {
 	write(t, path, model, g.Op("Mul", []string{meanLevel(g), g.Floats([]float32{float32(gain)})}))
 }
 
-// Slow writes a classifier that scores like Brightness with a gain of 1, after 70 billion
+// Slow writes a classifier that scores like Brightness with a gain of 1, after 100 billion
 // floating-point operations: about half a second on one current core. Loading it runs it once.
 func Slow(t testing.TB, path string) {
 	t.Helper()
-	const side, products = 1024, 32
+	const side, products = 1024, 50
 	model := onnx.New()
 	g := &model.Graph
 	level := meanLevel(g)
