@@ -137,7 +137,9 @@ func Grey(score float64) string {
 }
 
 // Drop puts a picture with a score into the folder "in".
-func (s *Station) Drop(name string, score float64) { rig.WriteFile(s.t, s.Path("in"), name, Grey(score)) }
+func (s *Station) Drop(name string, score float64) {
+	rig.WriteFile(s.t, s.Path("in"), name, Grey(score))
+}
 
 // Inspect drops a picture and waits for its inspection.
 func (s *Station) Inspect(name string, score float64) wire.Inspection {
