@@ -38,7 +38,7 @@ func Analyse(rows Rows, q Question) (*Report, error) {
 	r.Binding, r.Evidence = p.binding(l), p.evidence(l, feasible)
 
 	outline := newLadder(p.points, allFolds, p.rows, coarse)
-	r.Sensitivity, r.Curve = p.sensitivity(outline, r.Advice, counted), p.curve(l, best)
+	r.Sensitivity, r.Curve = p.sensitivity(outline, r.Advice, counted, new(l.tally(best))), p.curve(l, best)
 	if len(q.Current) > 0 {
 		if err := p.compare(r, rows); err != nil {
 			return nil, err

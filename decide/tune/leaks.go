@@ -31,6 +31,9 @@ func leaks(rows Rows, s *sample) (messages []string) {
 			messages = append(messages, fmt.Sprintf("%s predicts the label by itself (it tells a defect from a good part %.0f times in 100). %s", what, 100*share, advice))
 		}
 	}
+	if min(s.rows[good], s.rows[defect]) >= fewRows && s.quantile(good, 1) < s.quantile(defect, 0) {
+		messages = append(messages, "The score separates the labels without one mistake. Make sure that the labels are people's and not the station's own verdicts, and that the model did not learn from these parts.")
+	}
 	const learned = "The model may have learned that in place of the defects."
 	// Of course it does in a file sorted by score.
 	if !slices.IsSorted(rows.Score) && !slices.IsSortedFunc(rows.Score, func(a, b float64) int { return cmp.Compare(b, a) }) {

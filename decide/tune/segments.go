@@ -81,9 +81,12 @@ type rehearsal struct {
 	total   mass
 }
 
-// proven asks for more than the usual two standard errors, since many segments are tried, and the
-// folds' choices are not independent.
-func proven(saving mass) bool { return saving.sum > 2.75*math.Sqrt(saving.squares) }
+// proven asks for a saving of two standard errors. It allows for an escape that the rows happened
+// to miss, or else any higher threshold that spared a few false alarms would look certain to pay.
+func (p problem) proven(saving mass) bool {
+	unseen := p.price[defect][pass] * p.heavy * p.scale[defect]
+	return saving.sum > 2*math.Sqrt(saving.squares+unseen*unseen)
+}
 
 // plans gives thresholds of their own to the segments where that saves money out of sample.
 func (p problem) plans(s segments, common decide.Thresholds, choices []choice) (plan, rehearsal) {
@@ -102,15 +105,15 @@ func (p problem) plans(s segments, common decide.Thresholds, choices []choice) (
 	all := p.rehearse(s, choices, append([]bool{false}, slices.Repeat([]bool{true}, n-1)...))
 	paying := make([]bool, n)
 	for i, saving := range all.savings {
-		paying[i] = proven(saving)
+		paying[i] = p.proven(saving)
 	}
 	if slices.Contains(paying, true) {
-		if some := p.rehearse(s, choices, paying); proven(some.total) {
+		if some := p.rehearse(s, choices, paying); p.proven(some.total) {
 			chosen = some
 		}
 	}
 	// Under a shared limit, one segment may have to lose a little for another to gain more.
-	if len(p.limits()) > 0 && proven(all.total) && all.total.sum > chosen.total.sum {
+	if len(p.limits()) > 0 && p.proven(all.total) && all.total.sum > chosen.total.sum {
 		chosen = all
 	}
 	return p.share(s, chosen.own, choice{trial{choose: allFolds, factor: [classes]float64{1, 1}}, common}, exact), chosen

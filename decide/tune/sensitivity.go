@@ -31,12 +31,16 @@ type Edge struct {
 	Then Option  `json:"then"`
 }
 
-func (p problem) sensitivity(l ladder, advice Option, policy *tally) []Sensitivity {
+// sensitivity takes the tallies of the policy and of its common thresholds alone. It searches only
+// for common thresholds, and takes segments to gain as much over those as they do in the policy.
+func (p problem) sensitivity(l ladder, advice Option, policy, common *tally) []Sensitivity {
 	// regret is the cost of the advice over that of the best alternative.
 	regret := func(p problem) (float64, Option) {
 		best, lowest := UsePolicy, math.Inf(1)
 		if cost := p.lowest(l); cost != nil {
-			lowest = *cost / 1000
+			if lowest = *cost / 1000; policy != nil && p.cost(common) > 0 {
+				lowest *= p.cost(policy) / p.cost(common)
+			}
 		}
 		for _, anchor := range p.anchors() {
 			if cost := p.anchorCost(anchor); !exceeds(cost, lowest) {

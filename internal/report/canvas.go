@@ -48,7 +48,7 @@ type figure struct {
 
 type keyEntry struct{ Class, Text string }
 
-// canvas draws one chart. No user's text goes into it.
+// canvas draws one chart. No user's text goes into its SVG.
 type canvas struct {
 	*plot.Plot
 	key []keyEntry

@@ -21,6 +21,14 @@ const (
 
 type xy = plotter.XY
 
+// dot explains the policy's point, which lies off the curve where segments have their own thresholds.
+func (t teller) dot() string {
+	if len(t.Policy.When) > 0 {
+		return "With thresholds by " + t.Question.By
+	}
+	return "The best thresholds"
+}
+
 func (t teller) costChart() figure {
 	c := newCanvas("Flag parts from this score up (stricter to the left)", "Cost per 1,000 parts")
 	var all plotter.XYs
@@ -53,12 +61,13 @@ func (t teller) costChart() figure {
 	c.line(nonePen, "No inspection", xy{X: left, Y: none}, xy{X: right, Y: none})
 	c.line(allPen, "Inspecting everything", xy{X: left, Y: everything}, xy{X: right, Y: everything})
 	if p := t.Policy; p != nil {
-		c.dots(markPen, "The best thresholds", xy{X: float64(p.ReviewAt), Y: p.CostPer1000.Value})
+		c.dots(markPen, t.dot(), xy{X: float64(p.ReviewAt), Y: p.CostPer1000.Value})
 	}
 	if c.Y.Min > 0 && c.Y.Max > 20*c.Y.Min {
 		c.Y.Min, c.Y.Max = c.Y.Min/1.3, c.Y.Max*1.3
 		logarithmic(&c.Y, amount)
-		c.Y.Label.Text += " (log scale)"
+		c.Y.Label.Text = "" // gonum places it by the linear middle, and squeezes the chart to fit it
+		c.explain("unmarked", "Height: cost per 1,000 parts, on a log scale")
 	} else {
 		c.Y.Min, c.Y.Max = 0, max(c.Y.Max*1.08, 1e-6)
 	}
@@ -85,6 +94,9 @@ func (t teller) scoresChart() figure {
 	top := c.Y.Max * 1.05
 	if p := t.Policy; p != nil {
 		mark := func(at float64, text string, height float64, align draw.XAlignment) {
+			if len(p.When) > 0 {
+				text += " (common)"
+			}
 			c.line(markPen, "", xy{X: at}, xy{X: at, Y: height})
 			c.label(xy{X: at, Y: height}, text, align)
 		}
@@ -107,7 +119,7 @@ func (t teller) precisionChart() figure {
 	c.line(modelPen, "The model", curve...)
 	c.line(chancePen, "Flagging by chance", xy{Y: t.DefectRate}, xy{X: 1, Y: t.DefectRate})
 	if p := t.Policy; p != nil {
-		c.dots(markPen, "The best thresholds", xy{X: p.Precision.Value * p.AlarmRate.Value / t.DefectRate, Y: p.Precision.Value})
+		c.dots(markPen, t.dot(), xy{X: p.Precision.Value * p.AlarmRate.Value / t.DefectRate, Y: p.Precision.Value})
 	}
 	percentAxis(&c.X)
 	percentAxis(&c.Y)

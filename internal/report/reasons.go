@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 
 	"andon/decide/tune"
@@ -60,8 +61,13 @@ func (t teller) certainty() string {
 	case o.ByLot:
 		parts = "other lots"
 	}
-	return fmt.Sprintf("Tuned on some rows and tested on %s, it costs %s per 1,000 and catches %s of defects. It then %s against no inspection, and %s against inspecting everything.",
+	text := fmt.Sprintf("Tuned on some rows and tested on %s, it costs %s per 1,000 and catches %s of defects. It then %s against no inspection, and %s against inspecting everything.",
 		parts, t.money(o.CostPer1000.Value), percent(o.Recall.Value), t.gain(tune.NoInspection), t.gain(tune.InspectAll))
+	// A bound on fewer rows is wider, so the limit on escapes would always seem broken.
+	if broken := slices.DeleteFunc(slices.Clone(o.Breaks), func(l tune.Limit) bool { return l == tune.MaxEscapeRate }); len(broken) > 0 {
+		text += " On those parts it does not keep to " + limitList(broken) + ", so leave some room."
+	}
+	return text
 }
 
 func (t teller) crossover() string {

@@ -30,6 +30,9 @@ func Text(w io.Writer, r *tune.Report) error {
 		if !r.Gate {
 			title = "The best thresholds, which are not advised"
 		}
+		if len(r.Policy.When) > 0 {
+			title += " (the common ones; others follow)"
+		}
 		out.grid(fmt.Sprintf("%s: review_at %s, reject_at %s", title, score(r.Policy.ReviewAt), score(r.Policy.RejectAt)), t.outcomes())
 		out.lines("", "  ", t.quality())
 		out.grid("What would change", t.beforeAndAfter())

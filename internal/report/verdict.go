@@ -99,7 +99,7 @@ func (t teller) boundary() string {
 }
 
 func (t teller) dominant() string {
-	if t.Dominant == nil {
+	if t.Dominant == nil || t.Boundary != nil { // at a boundary, the bill is that of an anchor
 		return ""
 	}
 	words := map[tune.CostName][2]string{
@@ -109,8 +109,8 @@ func (t teller) dominant() string {
 		tune.ReviewCost:     {"Reviews", "The money is in faster reviews, and in teaching the model the parts that it doubts."},
 		tune.WaitingCost:    {"Waits for a reviewer", "The money is in another reviewer, or faster reviews."},
 	}[t.Dominant.Cost]
-	if t.Dominant.Share < 0.6 {
-		return fmt.Sprintf("%s are the largest cost with the model, at %s, but none dominates.", words[0], percent(t.Dominant.Share))
+	if t.Dominant.Share < 0.75 {
+		return fmt.Sprintf("%s are the largest cost with the model, at %s, so that is where an improvement pays first.", words[0], percent(t.Dominant.Share))
 	}
 	return fmt.Sprintf("%s dominate: they are %s of the cost with the model. %s", words[0], percent(t.Dominant.Share), words[1])
 }

@@ -2,6 +2,7 @@ package scores
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -20,7 +21,7 @@ type Columns struct {
 
 // usualNames are tried when no column has a role's own name.
 var usualNames = map[string][]string{
-	"score":  {"anomaly score", "defect score", "model score", "pred score", "y score", "defect probability", "probability", "prob", "confidence"},
+	"score":  {"anomaly score", "defect score", "model score", "pred score", "y score", "defect probability", "probability", "prob"},
 	"label":  {"true label", "ground truth", "truth", "actual", "y true", "gt label", "is defect", "defect", "defective", "result", "outcome", "status"},
 	"weight": {"sample weight", "sampling weight"},
 	"time":   {"timestamp", "datetime", "inspected at"},
@@ -30,6 +31,9 @@ var usualNames = map[string][]string{
 	"class":  {"defect class", "defect type"},
 	"part":   {"part id", "serial", "serial number"},
 }
+
+// massUnit marks a column that holds what the part weighs.
+var massUnit = regexp.MustCompile(`(?i)[(\[]\s*(mg|g|kg|t|oz|lbs?)\s*[)\]]`)
 
 // find returns -1 for a column that is absent. A column that the user named must be there.
 func find(header table.Header, role, named string) (int, error) {
@@ -91,6 +95,9 @@ func locate(header table.Header, options Options) (p places, err error) {
 		time: at("time", named.Time), date: -1, rule: at("rule", ""), model: at("model", ""),
 		kind: at("kind", ""), inspection: at("inspection", ""), verdict: at("verdict", ""),
 		reason: at("sample.reason", ""), probability: at("sample.probability", ""),
+	}
+	if named.Weight == "" && p.weight >= 0 && massUnit.MatchString(header[p.weight]) {
+		p.weight = -1
 	}
 	// Only the checks use the id, so the first of several will do.
 	if p.id, _ = find(header, "id", ""); named.ID != "" {

@@ -60,7 +60,7 @@ func ReadCosts(r io.Reader) (tune.Question, error) {
 	if err != nil {
 		return tune.Question{}, err
 	}
-	q, err := parseCosts(strings.ReplaceAll(string(text), "\r\n", "\n"))
+	q, err := parseCosts(strings.NewReplacer("\r\n", "\n", "\u00a0", " ").Replace(string(text)))
 	return q, core.Invalid(err)
 }
 

@@ -62,7 +62,7 @@ func (b *builder) finish() (*Scores, error) {
 		b.note(tune.LeftOut, "Left out: %s.", reasons[len(reasons)-1])
 	}
 	if len(b.rows.Score) == 0 {
-		return nil, fmt.Errorf("no row has both a score and a label; left out: %s", cmp.Or(strings.Join(reasons, "; "), "none, since there are no rows below the header"))
+		return nil, fmt.Errorf("no row has both a score and a label; left out: %s", cmp.Or(strings.Join(reasons, "; "), "none, since the table has no rows"))
 	}
 	defects, readAs, err := b.labels.settle()
 	if err != nil {
@@ -70,6 +70,10 @@ func (b *builder) finish() (*Scores, error) {
 	}
 	if b.rows.Defect = defects; readAs != "" {
 		b.note(tune.ReadAs, "%s", readAs)
+	}
+	if score, label := b.table.Header[b.at.score], b.labels.column; b.options.Columns.Score == "" && !strings.HasPrefix(table.Key(score), "score") ||
+		b.options.Columns.Label == "" && label != "" && table.Key(label) != "label" {
+		b.note(tune.ReadAs, "Column %q was read as the model's score, and %q as a person's label.", score, label)
 	}
 	b.rescale()
 	if b.at.weight >= 0 && !b.at.fromStation() {

@@ -13,6 +13,9 @@ import (
 	"andon/internal/table"
 )
 
+// otherKinds are records that hold no score or label, so passing over them needs no finding.
+var otherKinds = []wire.Kind{wire.FrameKind, wire.AlertKind, wire.DivertKind, wire.LossKind, "finding"}
+
 // opinion is the latest label of an inspection.
 type opinion struct {
 	label string
@@ -38,7 +41,10 @@ func (b *builder) readRecords() error {
 			return err
 		}
 		id := row.Cell(b.at.id)
-		if !b.is(row, wire.InspectionKind) {
+		if kind := wire.Kind(row.Cell(b.at.kind)); !b.is(row, wire.InspectionKind) {
+			if !slices.Contains(otherKinds, kind) && !b.is(row, wire.LabelKind) {
+				b.leave("their kind of record is not known", row)
+			}
 			continue
 		}
 		if id == "" {

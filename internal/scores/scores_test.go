@@ -23,6 +23,7 @@ func TestTablesOfManyKindsGiveTheSameRows(t *testing.T) {
 		"Line 3\nResult;Anomaly Score\nOK;0,25\nNG;0,75\n":                                     {},
 		"Score (%)\tLabel\n25\tok\n75\tn.o.k.\n":                                               {},
 		"Score (%),Label\n25%,Pass\n75 %,FAIL\n":                                               {},
+		"score,label,Weight (g)\n0.25,ok,heavy\n0.75,ng,light\n":                               {},
 		"y_true,y_score\n0.0,0.25\n1.0,0.75\n":                                                 {},
 		`{"score":0.25,"is_defect":false}{"score":0.75,"is_defect":true}`:                      {},
 		"score,label\n0.25,-1\n0.75,1\n":                                                       {DefectLabels: []string{"1"}},
@@ -101,7 +102,7 @@ func TestAStationsRecords(t *testing.T) {
 		`{"records":[` + doubted + "," + inspection("audited", 0.1, core.Pass, core.ForAudit, 0.1) + "]}",
 		inspection("waiting", 0.2, core.Pass, core.ForAudit, 0.1),
 		inspection("returned", 0.3, core.Pass, core.NotSampled, 0.1), label("returned", 3, core.Defect),
-		inspection("dark", 0, core.Error, core.NotSampled, 0), label("gone", 4, core.Good),
+		inspection("dark", 0, core.Error, core.NotSampled, 0), label("gone", 4, core.Good), `{"id":"x","kind":"inspektion"}`,
 	}
 	_, err := Read(strings.NewReader(strings.Join(lines, "\n")), Options{})
 	require.ErrorIs(t, err, audit.ErrUnknown)
@@ -112,7 +113,7 @@ func TestAStationsRecords(t *testing.T) {
 	assert.Equal(t, []bool{true, false}, s.Defect, "the latest label counts")
 	assert.InDeltaSlice(t, []float64{1, 20}, s.Weight, 1e-9)
 	assert.Equal(t, []any{"crack", modelA, "lot", "tool"}, []any{s.Rule, s.Model, s.Columns[1].Name, s.Columns[2].Name})
-	for _, want := range []string{"repeats: 1", "1 of the labels, because they were volunteered", "inspections are not in the file", "1 have no label yet", "could not be inspected"} {
+	for _, want := range []string{"repeats: 1", "1 of the labels, because they were volunteered", "inspections are not in the file", "1 have no label yet", "could not be inspected", "kind of record is not known"} {
 		assert.Contains(t, fmt.Sprint(s.Findings), want)
 	}
 }

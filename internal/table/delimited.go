@@ -24,6 +24,9 @@ func readDelimited(text string, options Options) (*Table, error) {
 	if body == nil {
 		return nil, errors.New("there is no header with the names of the columns")
 	}
+	if !search.recognised && looksLikeJSON.MatchString(search.header[0]) {
+		return nil, errors.New("this looks like JSON below a comment or a title; remove the lines that are not JSON")
+	}
 	rows := func(yield func(Row, error) bool) {
 		for s := newSplitter(body.rest, body.line, body.separator); s.rest != ""; {
 			if row, err := s.next(); !yield(row, err) || err != nil {

@@ -90,6 +90,7 @@ func TestDamageIsNamed(t *testing.T) {
 		"name,size\n\n\"a,1\nb,2\n":    "line 3: a value's quotes",
 		"{\"name\":1}\n{\"name\":\n":   "line 2: this is not complete JSON",
 		"{\"name\":1}\n7\n":            "line 2: a record must be an object",
+		"// note\n{\"a\":1,\"b\":2}":   "lines that are not JSON",
 		"PK\x03\x04 and no more":       "not a workbook",
 		"\xd0\xcf\x11\xe0":             ".xls",
 		"n\x00a\x00":                   "not a table in text",
