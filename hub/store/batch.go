@@ -1,0 +1,95 @@
+package store
+
+import (
+	"context"
+	"math/rand/v2"
+	"time"
+
+	"github.com/jmoiron/sqlx"
+
+	"andon/hub/estimate"
+	"andon/internal/core"
+)
+
+// batch is a transaction that changes inspections. It keeps the tallies and the queue in step.
+type batch struct {
+	ctx     context.Context
+	tx      *sqlx.Tx
+	now     Time
+	tallies map[tallyKey]int64
+	classes map[[3]string]bool
+}
+
+func (s *Store) inBatch(ctx context.Context, change func(*batch) error) error {
+	return s.write(ctx, func(tx *sqlx.Tx) error {
+		b := &batch{ctx, tx, At(time.Now()), map[tallyKey]int64{}, map[[3]string]bool{}}
+		if err := change(b); err != nil {
+			return err
+		}
+		for class := range b.classes {
+			if err := b.run(`INSERT INTO classes VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING`, class[0], class[1], class[2], b.now); err != nil {
+				return err
+			}
+		}
+		return b.flushTallies()
+	})
+}
+
+func (b *batch) run(query string, args ...any) error { return run(b.ctx, b.tx, query, args...) }
+
+// insert returns false if the inspection is there already.
+func (b *batch) insert(i Inspection) (bool, error) {
+	added, err := exec(b.ctx, b.tx, insertInspection,
+		i.Station, i.ID, i.Time, i.Day, i.Series, i.Camera, i.Rule, i.Model, i.Verdict, i.Score, i.Class,
+		i.Part, i.Lot, i.SKU, i.Shift, i.Supplier, i.Reason, i.Probability, i.Partial, i.Simulated, i.Framed,
+		i.Label, i.LabelClass, i.Disputed, i.Basis, i.Disposition, i.Seconds, i.Paid)
+	if err != nil || added == 0 {
+		return false, err
+	}
+	b.count(i, 1)
+	for _, class := range []string{i.Class, i.LabelClass} {
+		if class != "" {
+			b.classes[[3]string{i.Station, i.Rule, class}] = true
+		}
+	}
+	if !i.waits() {
+		return true, nil
+	}
+	// Parts in review may still be waiting at the line, so the newest go first. Audits go in random
+	// order, so that those labelled so far are a fair sample however long the queue is.
+	audit, place := i.Reason == core.ForAudit, -i.Time.UnixMilli()
+	if audit {
+		place = rand.Int64()
+	}
+	return true, b.run(`INSERT INTO queue VALUES (?, ?, ?, ?, ?, '', 0) ON CONFLICT DO NOTHING`, i.Station, i.ID, i.Rule, audit, place)
+}
+
+var insertInspection = `INSERT INTO inspections VALUES (` + marks(28) + `) ON CONFLICT DO NOTHING`
+
+// waits reports whether the inspection belongs in the review queue.
+func (i Inspection) waits() bool { return i.Framed && i.Basis == estimate.Drawn }
+
+// replace is the one way to change an inspection.
+func (b *batch) replace(before, after Inspection) error {
+	b.count(before, -1)
+	if err := b.run(`DELETE FROM inspections WHERE station = ? AND id = ?`, before.Station, before.ID); err != nil {
+		return err
+	}
+	if before.waits() && !after.waits() {
+		if err := b.run(`DELETE FROM queue WHERE station = ? AND inspection = ?`, before.Station, before.ID); err != nil {
+			return err
+		}
+	}
+	_, err := b.insert(after)
+	return err
+}
+
+// restand replaces an inspection, with the standing that its labels now give it.
+func (b *batch) restand(before, after Inspection) (Inspection, error) {
+	labels, err := labelsOf(b.ctx, b.tx, before.Ref)
+	if err != nil {
+		return after, err
+	}
+	after.Standing = standing(after.Sample, labels)
+	return after, b.replace(before, after)
+}

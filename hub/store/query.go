@@ -1,0 +1,108 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"database/sql/driver"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/jmoiron/sqlx"
+)
+
+// ErrNotFound means that there is no such thing.
+var ErrNotFound = errors.New("not found")
+
+// The helpers below take Store.db or a transaction. T is one column, or a struct whose fields are
+// named as the columns are, in lower case or by a db tag.
+//
+// A query that has begun runs to its end: the driver would spend a goroutine on each row to watch
+// the context.
+
+// one returns the first row, or ErrNotFound.
+func one[T any](ctx context.Context, db sqlx.ExtContext, query string, args ...any) (row T, err error) {
+	if err = sqlx.GetContext(context.WithoutCancel(ctx), db, &row, db.Rebind(query), args...); errors.Is(err, sql.ErrNoRows) {
+		err = ErrNotFound
+	}
+	return row, err
+}
+
+// all never returns a nil slice, so that JSON shows an empty list.
+func all[T any](ctx context.Context, db sqlx.ExtContext, query string, args ...any) ([]T, error) {
+	rows := []T{}
+	if err := ctx.Err(); err != nil {
+		return rows, err
+	}
+	err := sqlx.SelectContext(context.WithoutCancel(ctx), db, &rows, db.Rebind(query), args...)
+	return rows, err
+}
+
+// exec returns how many rows it changed.
+func exec(ctx context.Context, tx *sqlx.Tx, query string, args ...any) (int64, error) {
+	result, err := tx.ExecContext(context.WithoutCancel(ctx), tx.Rebind(query), args...)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected()
+}
+
+// run is exec for callers that do not count.
+func run(ctx context.Context, tx *sqlx.Tx, query string, args ...any) error {
+	_, err := exec(ctx, tx, query, args...)
+	return err
+}
+
+// marks is "?, ?, ?".
+func marks(n int) string { return strings.Repeat("?, ", n-1) + "?" }
+
+// where gathers conditions that must all hold. Only constants may go into their text.
+type where struct {
+	conditions []string
+	args       []any
+}
+
+func (w *where) and(condition string, args ...any) {
+	w.conditions, w.args = append(w.conditions, condition), append(w.args, args...)
+}
+
+// is adds "column = value" unless the value is empty.
+func (w *where) is(column, value string) {
+	if value != "" {
+		w.and(column+" = ?", value)
+	}
+}
+
+func (w where) String() string {
+	if len(w.conditions) == 0 {
+		return ""
+	}
+	return " WHERE " + strings.Join(w.conditions, " AND ")
+}
+
+// Time is stored as Unix milliseconds, and the zero Time as 0.
+type Time struct{ time.Time }
+
+// At cuts t to what is stored of it.
+func At(t time.Time) Time { return Time{t.UTC().Truncate(time.Millisecond)} }
+
+// Value implements driver.Valuer.
+func (t Time) Value() (driver.Value, error) {
+	if t.IsZero() {
+		return int64(0), nil
+	}
+	return t.UnixMilli(), nil
+}
+
+// Scan implements sql.Scanner.
+func (t *Time) Scan(stored any) error {
+	milliseconds, ok := stored.(int64)
+	if !ok && stored != nil {
+		return fmt.Errorf("a time is stored as %T", stored)
+	}
+	if *t = (Time{}); milliseconds != 0 {
+		t.Time = time.UnixMilli(milliseconds).UTC()
+	}
+	return nil
+}
