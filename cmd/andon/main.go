@@ -27,6 +27,7 @@ type commands struct {
 	Divert   divertCommand   `cmd:"" help:"Send a rule's rejects to review for a time."`
 	Policy   policyCommand   `cmd:"" help:"Push, show, confirm or reset thresholds."`
 	Score    scoreCommand    `cmd:"" help:"Score images with a model."`
+	Join     joinCommand     `cmd:"" help:"Enrol a station with a hub."`
 	Simulate simulateCommand `cmd:"" help:"Simulate a belt of parts: as an RTSP camera, a video or labelled stills."`
 	Tune     tuneCommand     `cmd:"" help:"Choose thresholds from labelled scores and what mistakes cost."`
 }
