@@ -2,6 +2,7 @@ package ingest
 
 import (
 	"encoding/json"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -32,11 +33,14 @@ type partial struct {
 
 func newAssembler() *assembler { return &assembler{partials: map[frameKey]*partial{}} }
 
-// addRecord and addChunk return the frame if this made it whole.
+// addRecord and addChunk return the frame if this made it whole, or showed that it never can be.
 func (a *assembler) addRecord(record Delivery, now time.Time) []Delivery {
 	var frame wire.Frame
-	if json.Unmarshal(record.JSON, &frame) != nil {
-		return nil
+	if record.fault = json.Unmarshal(record.JSON, &frame); record.fault == nil && (frame.Bytes < 1 || frame.Bytes > wire.MaxFrameBytes) {
+		record.fault = fmt.Errorf("a frame has from 1 to %d bytes, and this one claims %d", wire.MaxFrameBytes, frame.Bytes)
+	}
+	if record.fault != nil {
+		return []Delivery{record}
 	}
 	return a.change(frameKey{record.Station, record.ID}, now, func(p *partial) { p.record, p.frame = &record, frame })
 }

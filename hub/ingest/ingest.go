@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"log/slog"
 	"slices"
+	"sync"
 	"time"
 
 	"andon/agent/wire"
@@ -19,6 +20,7 @@ type Delivery struct {
 	wire.Header
 	JSON    json.RawMessage
 	Picture []byte // of a frame record; its checksum holds
+	fault   error  // why it can never be stored
 }
 
 // Receiver takes records from every station on a broker.
@@ -28,54 +30,95 @@ type Receiver struct {
 	// Store returns nil once the deliveries are safe. After an error nothing is acked, and the
 	// stations send them again.
 	Store func([]Delivery) error
-	Log   *slog.Logger
+	// Check, if set, tells why a record can never be stored. Its station is told so, and sets it aside.
+	Check func(Delivery) error
+	// Hear, if set, is given the statuses, replies and policies on the broker, in order.
+	Hear func([]Heard)
+	Log  *slog.Logger
+}
+
+// Heard is a message that needs no ack.
+type Heard struct {
+	wire.Address
+	mqtt.Message
 }
 
 const (
 	maxPayload = 4 << 20
 	// backlog is what may wait for Store. Past it, messages are dropped, to be sent again.
 	backlog = 256 << 20
+	// maxBatch keeps a fleet's backlog from holding the store while a reviewer waits for it.
+	maxBatch = 2000
 )
 
 // Run receives until ctx ends. It calls connected each time that it has subscribed.
 func (r Receiver) Run(ctx context.Context, connected func()) {
+	r.Serve(ctx, func(*mqtt.Conn) { connected() })
+}
+
+// Serve is Run for a caller that sends too. use runs beside each connection, and must return when that ends.
+func (r Receiver) Serve(ctx context.Context, use func(*mqtt.Conn)) {
 	mqtt.Redial(ctx, func() {
-		if err := r.session(ctx, connected); ctx.Err() == nil {
+		if err := r.session(ctx, use); ctx.Err() == nil {
 			r.Log.Warn("no connection to the broker", "broker", r.Broker.URL, "cause", err)
 		}
 	})
 }
 
-func (r Receiver) session(ctx context.Context, connected func()) error {
-	inbox := mqtt.NewInbox(backlog)
-	conn, err := mqtt.Dial(ctx, r.Broker, mqtt.Client{ID: r.ClientID, Receive: inbox.Put, MaxPayload: maxPayload})
+func (r Receiver) session(ctx context.Context, use func(*mqtt.Conn)) error {
+	// A status is not sent again, so it must not be lost among records.
+	records, others := mqtt.NewInbox(backlog), mqtt.NewInbox(backlog)
+	conn, err := mqtt.Dial(ctx, r.Broker, mqtt.Client{ID: r.ClientID, MaxPayload: maxPayload, Receive: func(m mqtt.Message) {
+		if address, _ := wire.ParseTopic(m.Topic); slices.Contains(heardChannels, address.Channel) {
+			others.Put(m)
+		} else {
+			records.Put(m)
+		}
+	}})
 	if err != nil {
 		return err
 	}
+	var running sync.WaitGroup
+	defer running.Wait()
 	defer conn.Close()
 	defer context.AfterFunc(ctx, conn.Close)()
-	for _, topic := range []string{wire.RecordsChannel.Topic("+"), wire.FramesChannel.Topic("+") + "/#"} {
+	topics := []string{wire.RecordsChannel.Topic("+"), wire.FramesChannel.Topic("+") + "/#"}
+	if r.Hear != nil {
+		for _, channel := range heardChannels {
+			topics = append(topics, channel.Topic("+"))
+		}
+		running.Go(func() { others.Serve(conn.Alive(), r.hear) })
+	}
+	for _, topic := range topics {
 		if err := conn.Subscribe(ctx, topic); err != nil {
 			return err
 		}
 	}
-	connected()
+	running.Go(func() { use(conn) })
 	frames := newAssembler()
-	inbox.Serve(conn.Alive(), func(messages []mqtt.Message) {
+	records.Serve(conn.Alive(), func(messages []mqtt.Message) {
 		var deliveries []Delivery
 		for _, m := range messages {
 			deliveries = r.unpack(deliveries, m, frames)
 		}
-		if len(deliveries) == 0 {
-			return
+		for some := range slices.Chunk(deliveries, maxBatch) {
+			r.deliver(conn, some)
 		}
-		if err := r.Store(deliveries); err != nil {
-			r.Log.Error("records could not be stored; the stations will send them again", "cause", err)
-			return
-		}
-		acknowledge(conn, deliveries)
 	})
 	return context.Cause(conn.Alive())
+}
+
+// Policies come before statuses, so that the policy which a status names is known by then.
+var heardChannels = []wire.Channel{wire.PolicyChannel, wire.StatusChannel, wire.ReplyChannel}
+
+func (r Receiver) hear(messages []mqtt.Message) {
+	var heard []Heard
+	for _, m := range messages {
+		if address, ok := wire.ParseTopic(m.Topic); ok {
+			heard = append(heard, Heard{address, m})
+		}
+	}
+	r.Hear(heard)
 }
 
 func (r Receiver) unpack(to []Delivery, m mqtt.Message, frames *assembler) []Delivery {
@@ -93,10 +136,10 @@ func (r Receiver) unpack(to []Delivery, m mqtt.Message, frames *assembler) []Del
 	}
 	for _, raw := range batch.Records {
 		delivery := Delivery{Station: address.Station, JSON: raw}
-		switch err := json.Unmarshal(raw, &delivery.Header); {
-		case err != nil || delivery.ID == "":
-			r.Log.Warn("ignoring a record without a header", "station", address.Station)
-		case delivery.Kind == wire.FrameKind:
+		switch delivery.fault = delivery.readHeader(); {
+		case delivery.ID == "":
+			r.Log.Warn("ignoring a record without an id", "station", address.Station)
+		case delivery.fault == nil && delivery.Kind == wire.FrameKind:
 			to = append(to, frames.addRecord(delivery, time.Now())...)
 		default:
 			to = append(to, delivery)
@@ -105,15 +148,13 @@ func (r Receiver) unpack(to []Delivery, m mqtt.Message, frames *assembler) []Del
 	return to
 }
 
-func acknowledge(conn *mqtt.Conn, deliveries []Delivery) {
-	const idsPerAck = 1000
-	byStation := map[string][]string{}
-	for _, d := range deliveries {
-		byStation[d.Station] = append(byStation[d.Station], d.ID)
+// readHeader finds the id even where the rest is faulty, since a refusal must name it.
+func (d *Delivery) readHeader() error {
+	err := json.Unmarshal(d.JSON, &d.Header)
+	if err != nil {
+		var named struct{ ID string }
+		_ = json.Unmarshal(d.JSON, &named)
+		d.ID = named.ID
 	}
-	for station, all := range byStation {
-		for ids := range slices.Chunk(all, idsPerAck) {
-			conn.Send(conn.Alive(), mqtt.Message{Topic: wire.AckChannel.Topic(station), Payload: wire.Encode(wire.Ack{IDs: ids})})
-		}
-	}
+	return err
 }

@@ -1,0 +1,45 @@
+// Package web is the hub's pages and its JSON API. A page and its API call share one function,
+// which returns what both show. routes.go lists them all.
+package web
+
+import (
+	"embed"
+	"log/slog"
+	"net/http"
+
+	"andon/hub/access"
+	"andon/hub/store"
+	"andon/internal/pagekit"
+	"andon/internal/report"
+)
+
+//go:embed templates assets
+var files embed.FS
+
+// Options are what the pages stand on.
+type Options struct {
+	Store *store.Store
+	Guard *access.Guard
+	Log   *slog.Logger
+}
+
+type server struct {
+	Options
+	pages  pagekit.Pages
+	assets pagekit.Assets
+}
+
+// New returns the handler for all of the hub's addresses.
+func New(options Options) http.Handler {
+	s := &server{Options: options, pages: pagekit.Parse(files, "templates/*.html", funcs), assets: pagekit.NewAssets(files)}
+	s.assets["report.css"] = []byte(report.Style)
+	mux := http.NewServeMux()
+	for _, route := range s.routes() {
+		handler := route.handler
+		if route.role != anyone {
+			handler = s.Guard.Require(route.role, handler)
+		}
+		mux.Handle(route.pattern, http.MaxBytesHandler(handler, maxUpload))
+	}
+	return pagekit.Secure(mux)
+}
