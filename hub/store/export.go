@@ -1,0 +1,21 @@
+package store
+
+import "context"
+
+// LabelledFrames lists inspections that have both a frame and a label, the oldest first.
+func (s *Store) LabelledFrames(ctx context.Context, f Filter, limit int) ([]Inspection, error) {
+	f.Framed = true
+	w := f.inspections()
+	w.and("label <> ''")
+	return all[Inspection](ctx, s.db, `SELECT * FROM inspections`+w.String()+` ORDER BY time, station, id LIMIT ?`, append(w.args, limit)...)
+}
+
+// EverLabelled lists the inspections that have a history of labels, even if all were undone.
+func (s *Store) EverLabelled(ctx context.Context) ([]Ref, error) {
+	return all[Ref](ctx, s.db, `SELECT DISTINCT station, inspection AS id FROM labels`)
+}
+
+// AllClasses lists the names of defects that any rule has met.
+func (s *Store) AllClasses(ctx context.Context) ([]string, error) {
+	return all[string](ctx, s.db, `SELECT DISTINCT class FROM classes ORDER BY class`)
+}
