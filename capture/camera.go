@@ -36,7 +36,7 @@ type Camera struct {
 	stop    context.CancelFunc
 	stopped sync.WaitGroup
 	ended   chan struct{} // closed once the feed has returned
-	fell    signal
+	fell    wakeup
 
 	mu      sync.Mutex
 	watches []Watch
@@ -56,7 +56,7 @@ func open(spec Spec, watches []Watch, log *slog.Logger, timing timing) (*Camera,
 	ctx, stop := context.WithCancel(context.Background())
 	c := &Camera{
 		spec: spec, timing: timing, log: log.With("camera", spec.ID), stop: stop,
-		ended: make(chan struct{}), fell: newSignal(),
+		ended: make(chan struct{}), fell: newWakeup(),
 		watches: slices.Clone(watches), status: Status{State: Connecting},
 	}
 	switch kind {
@@ -155,12 +155,12 @@ func (postedFeed) grab(context.Context) (*Look, error) {
 	return nil, fmt.Errorf("%w: this camera's images are posted to the API, so send one with the trigger", ErrNoPicture)
 }
 
-// signal wakes one goroutine, and never blocks the one that raises it.
-type signal chan struct{}
+// wakeup wakes one goroutine, and never blocks the one that raises it.
+type wakeup chan struct{}
 
-func newSignal() signal { return make(signal, 1) }
+func newWakeup() wakeup { return make(wakeup, 1) }
 
-func (s signal) raise() {
+func (s wakeup) raise() {
 	select {
 	case s <- struct{}{}:
 	default:

@@ -19,10 +19,10 @@ type folderFeed struct {
 	*Camera
 	watcher *folder.Watcher
 	grabs   grabs
-	wake    signal
+	wake    wakeup
 }
 
-func newFolderFeed(c *Camera) *folderFeed { return &folderFeed{Camera: c, wake: newSignal()} }
+func newFolderFeed(c *Camera) *folderFeed { return &folderFeed{Camera: c, wake: newWakeup()} }
 
 func (f *folderFeed) watchesChanged() { f.wake.raise() }
 

@@ -19,7 +19,7 @@ type grabs struct {
 }
 
 // await raises asked once the call can be seen.
-func (g *grabs) await(ctx context.Context, ended <-chan struct{}, asked signal) (*Look, error) {
+func (g *grabs) await(ctx context.Context, ended <-chan struct{}, asked wakeup) (*Look, error) {
 	g.mu.Lock()
 	call := &grab{time.Now(), make(chan *Look, 1)}
 	g.waiting = append(g.waiting, call)

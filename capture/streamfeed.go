@@ -26,14 +26,14 @@ type streamFeed struct {
 	*Camera
 	kind    Kind
 	grabs   grabs
-	changed signal // the watches or the grabs
+	changed wakeup // the watches or the grabs
 
 	next   int       // the number of the next frame
 	opened time.Time // when the first frame came
 }
 
 func newStreamFeed(c *Camera, kind Kind) *streamFeed {
-	return &streamFeed{Camera: c, kind: kind, changed: newSignal()}
+	return &streamFeed{Camera: c, kind: kind, changed: newWakeup()}
 }
 
 func (s *streamFeed) watchesChanged() { s.changed.raise() }

@@ -26,14 +26,16 @@ type video struct {
 	declared int           // frames, as the header says
 	period   time.Duration // between two frames, as the header says
 
-	decoder ffmpeg
-	packets *ffmpeg // while skimming: reads on without decoding, as decoder decodes keyframes only
-	count   int     // frames read
-	resume  int     // those before this number were already dealt with
-	stamp   time.Duration
-	at      time.Duration
-	whole   bool // false from the start, or damage, to the next keyframe
-	lost    bool
+	decoder  ffmpeg
+	packets  *ffmpeg       // while skimming: reads on without decoding, as decoder decodes keyframes only
+	skimmed  bool          // it is tried only once
+	count    int           // frames read
+	resume   int           // those before this number were already dealt with
+	resumeAt time.Duration // likewise, by position
+	stamp    time.Duration
+	at       time.Duration
+	whole    bool // false from the start, or damage, to the next keyframe
+	lost     bool
 
 	zero time.Time // when position 0 is played
 	next *Shot     // read, but not yet due
@@ -76,7 +78,7 @@ func (v *video) Picture(into *gocv.Mat) error { return v.decoder.picture(into) }
 func (v *video) Next(demand Demand) (Shot, error) {
 	if v.next == nil {
 		shot, err := v.read(demand)
-		if err != nil || shot.Number < v.resume {
+		if err != nil || shot.Number < v.resume || shot.At < v.resumeAt {
 			return Shot{}, err
 		}
 		v.next = &shot
@@ -97,7 +99,7 @@ func (v *video) Next(demand Demand) (Shot, error) {
 }
 
 func (v *video) read(demand Demand) (Shot, error) {
-	if v.count == 1 && v.resume == 1 && v.config.First == 0 && demand.sparse() && demand.Due > maxReordering*v.period {
+	if v.count == 1 && v.resume == 1 && !v.skimmed && demand.sparse() && demand.Due > maxReordering*v.period {
 		v.startSkimming()
 	}
 	if v.packets == nil {
@@ -108,8 +110,7 @@ func (v *video) read(demand Demand) (Shot, error) {
 	}
 	v.packets.Close()
 	v.decoder.Close()
-	v.packets, v.resume = nil, max(v.resume, v.count-maxReordering)
-	v.config.First = v.resume // so that it is not tried again
+	v.packets, v.skimmed, v.resumeAt = nil, true, min(v.at, demand.Due)-maxReordering*v.period
 	return Shot{Number: -1}, v.rewind()
 }
 

@@ -6,49 +6,6 @@ const (
 	learningRate  = 0.1
 )
 
-type colour [3]float32
-
-func colourAt(bgr []byte, i int) colour {
-	return colour{float32(bgr[3*i]), float32(bgr[3*i+1]), float32(bgr[3*i+2])}
-}
-
-func (c colour) lit(by colour) colour { return colour{c[0] * by[0], c[1] * by[1], c[2] * by[2]} }
-
-func (c colour) distance(o colour) uint8 {
-	var most int32
-	for k := range c {
-		d := int32(c[k] - o[k])
-		most = max(most, d, -d)
-	}
-	return uint8(min(most, 255))
-}
-
-func (c *colour) approach(o colour, rate float32) {
-	for k := range c {
-		c[k] += rate * (o[k] - c[k])
-	}
-}
-
-type histogram [256]int
-
-func (h *histogram) quantile(share float64) int {
-	total := 0
-	for _, count := range h {
-		total += count
-	}
-	for level, count := range h {
-		if share -= float64(count) / float64(max(total, 1)); share <= 0 {
-			return level
-		}
-	}
-	return 0
-}
-
-// threshold takes the histogram of differences on a belt that is mostly bare.
-func (h *histogram) threshold() uint8 {
-	return uint8(min(max(leastContrast, noiseFactor*float64(h.quantile(0.5))), 128))
-}
-
 // belt knows what the zone looks like with no part in it. A pixel belongs to a part if it is unlike
 // both its own past and the belt's usual colour: the first hides rails and uneven light, and the
 // second uncovers the belt where a part lay at the start.
@@ -66,69 +23,6 @@ type belt struct {
 	contrast []uint8  // zero on the belt
 	busy     []bool
 	finder   *finder
-}
-
-// newBelt starts from a picture in which parts may lie. The belt's colour is either the commonest or
-// that along the zone's edge; the wrong one makes something seem to stretch right across the zone.
-func newBelt(view View, bgr []byte) *belt {
-	n := len(view.Inside)
-	b := &belt{
-		view: view, light: colour{1, 1, 1}, finder: newFinder(view),
-		bare: make([]colour, n), barest: make([]colour, n), guessed: make([]bool, n), busy: make([]bool, n),
-		covered: make([]float32, n), contrast: make([]uint8, n),
-	}
-	var edge []int
-	for i, inside := range view.Inside {
-		if b.bare[i] = colourAt(bgr, i); inside != 0 {
-			if b.pixels = append(b.pixels, i); b.finder.edges[i] != 0 {
-				edge = append(edge, i)
-			}
-		}
-	}
-	var parts []blob
-	fewest := float64(n + 1)
-	for _, sample := range [][]int{edge, b.pixels} {
-		usual, leeway, blobs := b.suppose(sample)
-		stretching := 0.0
-		var compact []blob
-		for _, blob := range blobs {
-			if blob.cut[0] == [2]bool{true, true} || blob.cut[1] == [2]bool{true, true} {
-				stretching += blob.area
-			} else {
-				compact = append(compact, blob)
-			}
-		}
-		if stretching < fewest {
-			fewest, parts, b.usual, b.leeway = stretching, compact, usual, leeway
-		}
-	}
-	for _, part := range parts {
-		part.box.grown(2).each(view.Size, func(i int) { b.bare[i], b.guessed[i] = b.usual, true })
-	}
-	return b
-}
-
-// suppose takes the sample's median for the belt's colour, and finds what stands out from it.
-func (b *belt) suppose(sample []int) (usual colour, leeway uint8, blobs []blob) {
-	for k := range usual {
-		var levels histogram
-		for _, i := range sample {
-			levels[int(b.bare[i][k])]++
-		}
-		usual[k] = float32(levels.quantile(0.5))
-	}
-	var spread histogram
-	for _, i := range sample {
-		spread[b.bare[i].distance(usual)]++
-	}
-	// Up to half of the sample may be something else, so the noise is judged by its lowest quarter.
-	leeway = uint8(min(max(leastContrast, 2*noiseFactor*float64(spread.quantile(0.25))), 128))
-	for _, i := range b.pixels {
-		if b.contrast[i] = b.bare[i].distance(usual); b.contrast[i] <= leeway {
-			b.contrast[i] = 0
-		}
-	}
-	return usual, leeway, b.finder.find(b.contrast, leeway)
 }
 
 // see finds what lies on the belt, and learns from the rest. Parts are expected in the busy boxes,

@@ -11,6 +11,7 @@ type blob struct {
 	box      box
 	area     float64
 	largest  float64 // the area of its largest piece, if it was put together from several
+	contrast float64 // the mean, of its largest piece
 	centroid vector
 	cut      [2][2]bool // for x and y, whether the zone's edge cuts it off at the low and the high end
 }
@@ -21,9 +22,12 @@ func (b blob) position() vector { return b.box.middle().plus(b.centroid).times(0
 
 func (b blob) whole() bool { return b.cut == [2][2]bool{} }
 
+// stretches reports whether it reaches from edge to edge, along x (0) or y (1).
+func (b blob) stretches(axis int) bool { return b.cut[axis][0] && b.cut[axis][1] }
+
 func (b blob) with(o blob) blob {
 	area := b.area + o.area
-	joined := blob{box: b.box.union(o.box), area: area, largest: max(b.largest, o.largest),
+	joined := blob{box: b.box.union(o.box), area: area, largest: max(b.largest, o.largest), contrast: b.contrast,
 		centroid: b.centroid.times(b.area / area).plus(o.centroid.times(o.area / area))}
 	for axis := range 2 {
 		for end := range 2 {
@@ -100,7 +104,7 @@ func (f *finder) find(contrast []uint8, threshold uint8) (blobs []blob) {
 	}
 	for _, i := range cores {
 		if patch := f.flood(i); len(patch) >= leastArea {
-			blobs = append(blobs, f.measure(patch))
+			blobs = append(blobs, f.measure(patch, contrast))
 		}
 	}
 	return blobs
@@ -123,18 +127,19 @@ func (f *finder) flood(start int) []int {
 	return f.stack
 }
 
-func (f *finder) measure(patch []int) blob {
+func (f *finder) measure(patch []int, contrast []uint8) blob {
 	var edges uint8
-	left, top, right, bottom, sumX, sumY := f.width, len(f.edges), 0, 0, 0, 0
+	left, top, right, bottom, sumX, sumY, levels := f.width, len(f.edges), 0, 0, 0, 0, 0
 	for _, i := range patch {
 		x, y := i%f.width, i/f.width
 		left, top, right, bottom = min(left, x), min(top, y), max(right, x+1), max(bottom, y+1)
-		edges, sumX, sumY = edges|f.edges[i], sumX+x, sumY+y
+		edges, sumX, sumY, levels = edges|f.edges[i], sumX+x, sumY+y, levels+int(contrast[i])
 	}
 	area := float64(len(patch))
 	return blob{
 		box:  box{vector{float64(left), float64(top)}, vector{float64(right), float64(bottom)}},
-		area: area, largest: area, centroid: vector{float64(sumX)/area + 0.5, float64(sumY)/area + 0.5},
-		cut: [2][2]bool{{edges&1 != 0, edges&2 != 0}, {edges&4 != 0, edges&8 != 0}},
+		area: area, largest: area, contrast: float64(levels) / area,
+		centroid: vector{float64(sumX)/area + 0.5, float64(sumY)/area + 0.5},
+		cut:      [2][2]bool{{edges&1 != 0, edges&2 != 0}, {edges&4 != 0, edges&8 != 0}},
 	}
 }

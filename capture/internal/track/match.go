@@ -94,7 +94,7 @@ func (t *Tracker) update(blobs []blob, frame int) (vanished []*track) {
 		case host >= 0 && t.twoParts(blobs[pairs[host].blob]): // it touches another part
 			pairs[host].track.done = pairs[host].track.done && track.done
 		case host >= 0: // it was a piece of that part
-			pairs[host].track.done = pairs[host].track.done || track.done
+			pairs[host].track.done = pairs[host].track.done || track.done && track.blob.area > blobs[pairs[host].blob].area/3
 		case track.misses > 2 || expected.area() == 0:
 			vanished = append(vanished, track)
 		default:
@@ -122,7 +122,7 @@ func (t *Tracker) twoParts(b blob) bool {
 func (t *Tracker) begin(b blob, frame int, pace float64) *track {
 	born := &track{blob: b, born: frame, seen: frame, movedAt: frame, velocity: t.heading.times(t.speed)}
 	for _, parent := range t.tracks {
-		expected := parent.expected(frame, pace).grown(2)
+		expected := parent.expected(frame, pace).union(parent.expected(frame, 1)).grown(2)
 		if parent.done && expected.intersection(b.box).area() > 0.7*b.box.area() {
 			born.done = !t.twoParts(parent.blob) || t.centre.minus(b.position()).dot(parent.heading) < 0
 		}

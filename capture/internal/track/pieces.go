@@ -20,19 +20,32 @@ func (s *sizes) usual() (blob, bool) {
 	return sorted[len(sorted)/2], true
 }
 
-// assemble joins blobs that together make one part.
-func (s *sizes) assemble(blobs []blob) []blob {
+// isShadowOf reports whether b is faint and slight beside the other, which it adjoins.
+func (b blob) isShadowOf(other blob) bool {
+	adjoins := other.box.grown(3).intersection(b.box).area() > b.box.area()/4
+	return adjoins && b.contrast < 0.6*other.contrast && b.area < 0.4*other.area
+}
+
+// assemble joins blobs that together make one part, and returns the largest first.
+// What lies still joins nothing: a part that passes a bolt does not take it along.
+func (s *sizes) assemble(blobs []blob, still func(blob) bool) []blob {
 	usual, known := s.usual()
 	slices.SortFunc(blobs, func(a, b blob) int { return cmp.Compare(b.area, a.area) })
 	var parts []blob
 	for _, piece := range blobs {
+		if slices.ContainsFunc(blobs, piece.isShadowOf) {
+			continue
+		}
 		i := slices.IndexFunc(parts, func(part blob) bool {
 			enclosed := part.box.intersection(piece.box).area() > 0.6*piece.box.area() && piece.area < 0.6*part.area
 			near := part.box.grown(0.2*math.Sqrt(part.box.area())).intersection(piece.box).area() > 0
 			crumb := piece.area < 0.15*part.area
 			both := part.with(piece)
 			fits := known && both.area < 1.35*usual.largest && both.box.area() < 1.6*usual.box.area()
-			return enclosed && (piece.whole() || piece.cut == part.cut) || near && piece.whole() && (crumb || fits && part.whole())
+			// Of something that is coming in or going out, the size is not known.
+			lacking := func(b blob) bool { return b.whole() && b.area < 0.75*usual.largest }
+			fits = fits && (part.whole() && piece.whole() || lacking(part) || lacking(piece))
+			return (enclosed && (piece.whole() || piece.cut == part.cut) || near && (crumb && piece.whole() || fits)) && still(piece) == still(part)
 		})
 		if i >= 0 {
 			parts[i] = parts[i].with(piece)

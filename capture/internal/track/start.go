@@ -20,8 +20,8 @@ func (s start) passed(part *track, centre vector) bool {
 		return then.minus(centre).dot(part.heading) > 1+1.5*part.velocity.length()
 	}
 	for _, old := range s.known {
-		at := old.blob.position().plus(old.velocity.times(float64(s.frame - old.seen)))
-		if old.blob.whole() && at.minus(then).length() < part.blob.box.size().span(part.heading)/2 {
+		was, is := old.expected(s.frame, 1), part.blob.box.moved(then.minus(part.blob.position()))
+		if was.intersection(is).area() > 0.5*min(was.area(), is.area()) {
 			return old.done
 		}
 	}
@@ -36,6 +36,7 @@ func (t *Tracker) Move(view View) (lost []Part) {
 	place := func(p vector) vector { return old.view.into(view, p) }
 	scale := func(v vector) vector { return place(v).minus(place(vector{})) }
 	t.heading, t.speed = scale(old.heading).unit(), scale(old.heading.times(old.speed)).length()
+	t.colour = old.colour
 	t.start = start{moved: true, centre: place(old.centre)}
 	for _, track := range old.tracks {
 		track.blob.box = box{place(track.blob.box.from), place(track.blob.box.to)}

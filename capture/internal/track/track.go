@@ -26,7 +26,7 @@ type track struct {
 	travelled vector
 	drift     vector // movement since the heading was last set
 	heading   vector // of length 1; zero until it has moved
-	entered   bool   // it has been wholly in the zone, or near its centre
+	entered   bool   // it is more than a sliver at the zone's edge, whose heading would be guesswork
 
 	best []sighting // the nearest to the centre first
 	done bool

@@ -13,12 +13,10 @@ const (
 	// A part that stands still at the centre is inspected after the first, and elsewhere in the zone
 	// after the second.
 	shortStop, longStop = 6, 250
-	// A zone that seems covered from edge to edge for so long is learned afresh.
-	blindness = 75
 )
 
-// Part holds the numbers of a part's frames, the best-centred first. It is empty for a part that
-// was lost from view before it could be inspected.
+// Part holds the numbers of a part's frames, the best-centred first. It is empty where a part
+// was, or may have been, lost from view before it could be inspected.
 type Part []int
 
 // Tracker follows the parts in one zone.
@@ -28,6 +26,7 @@ type Tracker struct {
 	belt   *belt
 	tracks []*track
 	sizes  sizes
+	colour *colour // the belt's, when a whole part last crossed it
 	start  start
 
 	// The line's movement, as last seen.
@@ -55,15 +54,18 @@ func (t *Tracker) Holds(frame int) bool {
 // See takes the view's BGR pixels, with rising frame numbers. It returns the parts that are ready,
 // each with up to keep frames.
 func (t *Tracker) See(frame int, bgr []byte, keep int) (parts []Part) {
-	if t.belt == nil || frame-t.sighted > blindness && frame-t.last <= maxStride {
-		t.belt, t.tracks, t.sighted, t.start.frame = newBelt(t.view, bgr), nil, frame, frame
+	if blind := t.belt != nil && t.last-t.sighted > t.patience(); blind || t.belt == nil {
+		if blind {
+			parts = append(parts, nil)
+		}
+		t.belt, t.tracks, t.sighted, t.start.frame = newBelt(t.view, bgr, t.colour), nil, frame, frame
 	}
 	var busy []box
 	for _, track := range t.tracks {
 		busy = append(busy, track.blob.box.union(track.expected(frame, 1)).grown(2))
 	}
-	blobs := t.sizes.assemble(t.belt.see(bgr, busy, t.travel))
-	if len(blobs) == 0 || blobs[0].cut != [2][2]bool{{true, true}, {true, true}} {
+	blobs := t.sizes.assemble(t.belt.see(bgr, busy, t.travel), t.neverMoved)
+	if !slices.ContainsFunc(blobs, t.blinds) {
 		t.sighted = frame
 	}
 	for _, gone := range t.update(blobs, frame) {
@@ -77,7 +79,8 @@ func (t *Tracker) See(frame int, bgr []byte, keep int) (parts []Part) {
 			continue
 		}
 		track.consider(t.centre, keep)
-		track.entered = track.entered || track.blob.whole() || t.offCentre(track) < 0.2
+		track.entered = track.entered || track.blob.whole() || t.centre.minus(track.blob.position()).length() < t.length()/4 ||
+			track.travelled.length() > t.length()/3
 		if t.ready(track, keep) {
 			parts = t.inspect(parts, track)
 		}
@@ -96,6 +99,27 @@ func (t *Tracker) Finish() (parts []Part) {
 	return parts
 }
 
+// blinds reports whether a blob covers the parts' whole way through the zone. If that lasts, the
+// camera was knocked or the light has changed its pattern, and the belt has to be learned afresh.
+func (t *Tracker) blinds(b blob) bool {
+	alongX, alongY := math.Abs(t.heading[0]), math.Abs(t.heading[1])
+	return (b.stretches(0) || alongY > 2*alongX) && (b.stretches(1) || alongX > 2*alongY)
+}
+
+// patience is how many frames that may last: as long as a part of three times the zone's length takes.
+func (t *Tracker) patience() int {
+	if t.speed == 0 {
+		return longStop
+	}
+	return int(3 * t.length() / t.speed)
+}
+
+func (t *Tracker) neverMoved(b blob) bool {
+	return slices.ContainsFunc(t.tracks, func(track *track) bool {
+		return !track.moved() && track.seen-track.born >= shortStop && track.blob.box.likeness(b.box) > 0.7
+	})
+}
+
 func (t *Tracker) length() float64 { return float64(max(t.view.Size.X, t.view.Size.Y)) }
 
 // offCentre is a share of the zone's length.
@@ -107,6 +131,9 @@ func (t *Tracker) offCentre(track *track) float64 {
 }
 
 func (t *Tracker) ready(track *track, keep int) bool {
+	if !track.entered {
+		return false
+	}
 	// Half of the further frames come after the centre. The next frame would be no better than this.
 	if track.moved() && track.ahead(t.centre) <= track.velocity.length()*(1-float64(keep)/2) {
 		return true
@@ -126,6 +153,7 @@ func (t *Tracker) inspect(parts []Part, track *track) []Part {
 	}
 	if track.blob.whole() {
 		t.sizes.learn(track.blob)
+		t.colour = new(t.belt.usual.lit(t.belt.light))
 	}
 	if part := track.finish(); !t.start.passed(track, t.centre) {
 		parts = append(parts, part)
