@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -51,9 +52,12 @@ type Label struct {
 
 func (l Label) ref() Ref { return Ref{l.Station, l.Inspection} }
 
+// maxAmount keeps every sum of seconds or costs finite.
+const maxAmount = 1e15
+
 // Validate refuses what a station would not take back.
 func (l Label) Validate() error {
-	const maxText, maxClass, maxAmount = 1000, 100, 1e15
+	const maxText, maxClass = 1000, 100
 	switch {
 	case l.Label.Validate() != nil && l.Label != Unsure && (l.Label != "" || l.Source != Late):
 		return core.Invalidf("the label %.40q is not one of good, defect and unsure", string(l.Label))
@@ -61,7 +65,7 @@ func (l Label) Validate() error {
 		return core.Invalidf("a dispute is settled as good or as defect")
 	case !(l.Seconds >= 0 && l.Seconds < maxAmount) || l.Paid != nil && !(*l.Paid >= 0 && *l.Paid < maxAmount):
 		return core.Invalidf("seconds and costs must be numbers from 0 up")
-	case len(l.Class) > maxClass && l.Source != FromLine:
+	case len(l.Class) > maxClass:
 		return core.Invalidf("a class has at most %d bytes", maxClass)
 	}
 	for _, text := range []string{l.ID, l.Class, l.Note, l.Disposition} {
@@ -96,13 +100,18 @@ func (s *Store) AddLabels(ctx context.Context, labels []Label) (added int, err e
 			if err != nil {
 				return fmt.Errorf("inspection %.80q of station %.80q: %w", l.Inspection, l.Station, err)
 			}
-			inspection, fresh, err := b.addLabel(inspection, *l)
-			if fresh && err == nil {
-				added++
-				err = b.handBack(inspection, l.Author, l.Note)
-			}
-			if err != nil {
+			if err = b.insertLabel(*l); errors.Is(err, errKnown) {
+				continue
+			} else if err != nil {
 				return err
+			}
+			if inspection, err = b.restand(inspection, inspection); err != nil {
+				return err
+			}
+			if added++; l.Label != "" {
+				if err := b.handBack(inspection, l.Author, l.Note); err != nil {
+					return err
+				}
 			}
 		}
 		return nil
@@ -110,15 +119,16 @@ func (s *Store) AddLabels(ctx context.Context, labels []Label) (added int, err e
 	return added, err
 }
 
-func (b *batch) addLabel(to Inspection, l Label) (after Inspection, fresh bool, err error) {
+var errKnown = errors.New("the label is there already")
+
+func (b *batch) insertLabel(l Label) error {
 	added, err := exec(b.ctx, b.tx, `INSERT INTO labels VALUES (?, ?, ?, ?, (SELECT COUNT(*) FROM labels WHERE station = ? AND inspection = ?), `+marks(9)+`) ON CONFLICT DO NOTHING`,
 		l.Station, l.ID, l.Inspection, l.Time, l.Station, l.Inspection,
 		l.Source, l.Label, l.Author, strings.TrimSpace(l.Class), l.Note, strings.ToLower(strings.TrimSpace(l.Disposition)), l.Seconds, l.Paid, false)
-	if err != nil || added == 0 {
-		return to, false, err
+	if err == nil && added == 0 {
+		return errKnown
 	}
-	after, err = b.restand(to, to)
-	return after, true, err
+	return err
 }
 
 // Undo takes back a label that author gave at the hub. If that puts the frame back in the queue,

@@ -11,7 +11,7 @@ CREATE TABLE records (
     body     TEXT NOT NULL,
     PRIMARY KEY (station, id)
 );
-CREATE INDEX records_by_age ON records (received) WHERE kind = 'inspection' OR kind = 'frame';
+CREATE INDEX records_by_age ON records (received) WHERE kind <> 'label';
 CREATE INDEX records_of_events ON records (time) WHERE kind <> 'inspection' AND kind <> 'frame' AND kind <> 'label';
 
 -- Runs of seqs: those that are held, and those that are held or reported lost.

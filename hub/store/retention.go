@@ -1,0 +1,124 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"github.com/jmoiron/sqlx"
+)
+
+// Retention limits what is kept of inspections that have no label. A zero field sets no limit.
+// Age runs from the arrival at the hub, so a station's wrong clock costs nothing.
+type Retention struct {
+	Frames     time.Duration
+	FrameBytes int64
+	Records    time.Duration
+}
+
+// Pruned counts what retention removed.
+type Pruned struct{ Frames, Records int64 }
+
+// pruneStep is small, so that reviewers and stations get their turn at the database in between.
+const pruneStep = 500
+
+// Prune applies the limits. It never removes a label, nor an inspection or a frame that has one.
+// The tallies stay, so past figures do.
+func (s *Store) Prune(ctx context.Context, limits Retention, now time.Time) (pruned Pruned, err error) {
+	cutoff := func(age time.Duration) Time {
+		if age == 0 {
+			return Time{}
+		}
+		return At(now.Add(-age))
+	}
+	if pruned.Frames, err = s.pruneFrames(ctx, cutoff(limits.Frames), limits.FrameBytes); err != nil {
+		return pruned, err
+	}
+	if pruned.Records, err = s.pruneRecords(ctx, cutoff(limits.Records)); err != nil {
+		return pruned, err
+	}
+	return pruned, s.write(ctx, func(tx *sqlx.Tx) error { return run(ctx, tx, `DELETE FROM commands WHERE made < ?`, cutoff(30*day)) })
+}
+
+const unlabelledFrame = `NOT EXISTS (SELECT 1 FROM labels WHERE labels.station = frames.station AND labels.inspection = frames.inspection AND NOT undone)`
+
+func (s *Store) pruneFrames(ctx context.Context, before Time, maxBytes int64) (removed int64, err error) {
+	var excess int64
+	if maxBytes > 0 {
+		if excess, err = one[int64](ctx, s.db, `SELECT COALESCE(SUM(bytes), 0) - ? FROM frames WHERE `+unlabelledFrame, maxBytes); err != nil {
+			return 0, err
+		}
+	}
+	for from := (Time{}); ; {
+		oldest, err := all[Frame](ctx, s.db, `SELECT * FROM frames WHERE received >= ? AND `+unlabelledFrame+` ORDER BY received LIMIT ?`, from, pruneStep)
+		var due []Frame
+		for _, frame := range oldest {
+			if frame.Received.Before(before.Time) || excess > 0 {
+				due, excess, from = append(due, frame), excess-frame.Bytes, frame.Received
+			}
+		}
+		if err != nil || len(due) == 0 {
+			return removed, err
+		}
+		gone, err := s.removeFrames(ctx, due)
+		if removed += gone; err != nil {
+			return removed, err
+		}
+	}
+}
+
+// removeFrames looks for labels again, since one may have been given meanwhile.
+func (s *Store) removeFrames(ctx context.Context, frames []Frame) (int64, error) {
+	s.shelving.Lock()
+	defer s.shelving.Unlock()
+	var gone []Frame
+	err := s.inBatch(ctx, func(b *batch) error {
+		for _, f := range frames {
+			removed, err := exec(ctx, b.tx, `DELETE FROM frames WHERE station = ? AND inspection = ? AND `+unlabelledFrame, f.Station, f.Inspection)
+			if removed > 0 {
+				gone, err = append(gone, f), b.setFramed(Ref{f.Station, f.Inspection}, false)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	for i := 0; i < len(gone) && err == nil; i++ {
+		err = s.pictures.remove(gone[i].file())
+	}
+	return int64(len(gone)), err
+}
+
+// disposable leaves an inspection for as long as it has a frame.
+const disposable = `kind <> 'label'
+	AND NOT EXISTS (SELECT 1 FROM labels WHERE labels.station = records.station AND labels.inspection = records.id)
+	AND NOT EXISTS (SELECT 1 FROM frames WHERE frames.station = records.station AND frames.inspection = records.id)`
+
+func (s *Store) pruneRecords(ctx context.Context, before Time) (removed int64, err error) {
+	type old struct {
+		Ref
+		Received Time
+	}
+	for from := (Time{}); ; {
+		due, err := all[old](ctx, s.db, `SELECT station, id, received FROM records WHERE received >= ? AND received < ? AND `+disposable+` ORDER BY received LIMIT ?`, from, before, pruneStep)
+		if err != nil || len(due) == 0 {
+			return removed, err
+		}
+		from = due[len(due)-1].Received
+		err = s.write(ctx, func(tx *sqlx.Tx) error {
+			for _, r := range due {
+				gone, err := exec(ctx, tx, `DELETE FROM records WHERE station = ? AND id = ? AND `+disposable, r.Station, r.ID)
+				if removed += gone; gone > 0 {
+					err = run(ctx, tx, `DELETE FROM inspections WHERE station = ? AND id = ?`, r.Station, r.ID)
+				}
+				if err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+		if err != nil {
+			return removed, err
+		}
+	}
+}
