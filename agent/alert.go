@@ -9,8 +9,8 @@ import (
 )
 
 // raise adds an alert's record, and returns the entry by which its id leads to its inspection.
-func (s *Station) raise(b *buffer.Batch, o occasion, about *wire.Inspection, cause wire.AlertCause) buffer.Inspection {
-	cfg, r := o.plan.config, o.plan.rules[about.Rule]
+func (s *Station) raise(b *buffer.Batch, p *plan, about *wire.Inspection, cause wire.AlertCause) buffer.Inspection {
+	cfg, r := p.config, p.rules[about.Rule]
 	alert := wire.Alert{
 		Inspection: about.ID, Camera: about.Camera, CameraName: cfg.Camera(about.Camera).Name, Rule: r.ID,
 		Cause: cause, Severity: wire.Critical, Source: about.Source, Context: about.Context,
@@ -23,6 +23,10 @@ func (s *Station) raise(b *buffer.Batch, o occasion, about *wire.Inspection, cau
 		alert.Text = fmt.Sprintf("%d rejects in a row at %s (%s)", r.RejectLimits.Run, alert.CameraName, r.ID)
 	case wire.RejectRate:
 		alert.Text = fmt.Sprintf("More than %.4g %% of the last %d parts were rejected at %s (%s)", 100*r.RejectLimits.Rate, r.RejectLimits.Over, alert.CameraName, r.ID)
+	case wire.TrialStopped:
+		trial, _ := r.decider.Trial()
+		alert.Severity = wire.Warning
+		alert.Text = fmt.Sprintf("The trial %s at %s (%s) stopped itself: it flagged more than %.4g %% of parts", trial.Name, alert.CameraName, r.ID, 100*trial.MaxAlarmRate)
 	}
 	body := add(b, buffer.Records, tagOf(wire.AlertKind, about), about.Time, &alert.Header, &alert)
 	if cfg.Webhook.Given() {

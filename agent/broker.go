@@ -21,7 +21,7 @@ func (s *Station) linkOptions(cfg *config.Config) link.Options {
 func (s *Station) startLink(cfg *config.Config) {
 	if cfg.MQTT != nil {
 		s.link.Store(link.Start(s.linkOptions(cfg), link.Station{
-			Outbox: s.folder.Outbox, Status: s.Status, Policy: s.takePolicy, Command: s.runCommand, Log: s.Log,
+			Outbox: s.folder.Outbox, Status: s.Status, Policy: s.takePolicy, Command: s.runCommand, Piece: s.depot.Take, Log: s.Log,
 		}))
 	}
 }

@@ -43,7 +43,7 @@ func watched(cfg *config.Config, cameraID string) bool {
 func (p *plan) watches(cameraID, sku string) (watches []capture.Watch) {
 	for _, written := range p.config.Rules {
 		if written.Camera == cameraID {
-			_, zone, _ := p.recipe(p.rules[written.ID], sku)
+			_, zone, _ := p.rules[written.ID].recipe(sku)
 			watches = append(watches, capture.Watch{Rule: written.ID, Trigger: written.Trigger, Zone: zone, Every: time.Duration(written.Every), WorstOf: written.WorstOf})
 		}
 	}

@@ -46,13 +46,12 @@ const probeTimeout = 45 * time.Second
 // picture from each camera in the folder pictures, and changes nothing else, so it can run beside
 // the station. Its error is for a config that could not run at all.
 func Check(ctx context.Context, cfg *config.Config, pictures string) (Checkup, error) {
-	models, err := loadModels(cfg, Continuous, nil)
+	p, err := restorePlan(cfg, Continuous)
 	if err != nil {
 		return Checkup{}, err
 	}
-	defer models.closeExcept(nil)
-	p, err := restorePlan(cfg, models)
-	if err = cmp.Or(err, checkCertificates(cfg)); err != nil {
+	defer p.models.closeExcept(nil)
+	if err := checkCertificates(cfg); err != nil {
 		return Checkup{}, err
 	}
 	checkup := Checkup{

@@ -45,6 +45,13 @@ func (s *Station) runCommand(payload []byte, send func(wire.Reply)) {
 	case wire.HandBack:
 		_, err := withFields(payload, s.noteCentresLabel)
 		finish(wire.Reply{}, err)
+	case wire.StageModel:
+		if _, err := withFields(payload, func(offer wire.ModelOffer) (struct{}, error) {
+			s.stageModel(offer, func(staging wire.Staging, err error) { finish(wire.Reply{Staging: &staging}, err) })
+			return struct{}{}, nil
+		}); err != nil {
+			finish(wire.Reply{}, err)
+		}
 	case wire.SetContext:
 		context, err := withFields(payload, s.SetContext)
 		finish(wire.Reply{Context: context}, err)
@@ -56,7 +63,7 @@ func (s *Station) runCommand(payload []byte, send func(wire.Reply)) {
 		}
 		s.triggers.background(func() { finish(wire.Reply{Outcome: answer()}, nil) })
 	default:
-		finish(wire.Reply{}, fmt.Errorf("unknown type %.40q; the types are %v", command.Type, []wire.CommandType{wire.PullFrame, wire.SetContext, wire.Trigger, wire.HandBack}))
+		finish(wire.Reply{}, fmt.Errorf("unknown type %.40q; the types are %v", command.Type, []wire.CommandType{wire.PullFrame, wire.SetContext, wire.Trigger, wire.HandBack, wire.StageModel}))
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"andon/agent/wire"
 	"andon/capture"
 	"andon/decide"
 	"andon/internal/core"
@@ -45,7 +46,9 @@ type occasion struct {
 type finding struct {
 	rule *rule
 	decide.Decision
-	view view // what the decision rests on; empty if there was no picture
+	view   view // what the decision rests on; empty if there was no picture
+	arm    *wire.TrialArm
+	shadow *shadow
 }
 
 // judge scores a look and decides, by one plan throughout. asked is the context of a trigger.
@@ -65,7 +68,7 @@ func (s *Station) judge(cameraID string, look *capture.Look, ruleIDs []string, a
 		}
 		f := finding{rule: r}
 		if err == nil {
-			f = p.decide(r, &views, context)
+			f = s.decide(r, &views, context)
 		} else {
 			f.Decision = decide.Failed(err)
 		}
@@ -79,10 +82,19 @@ func (s *Station) judge(cameraID string, look *capture.Look, ruleIDs []string, a
 }
 
 // decide applies one rule to each frame of a look, and keeps the worst.
-func (p *plan) decide(r *rule, views *viewer, context core.Context) (worst finding) {
-	model, zone, known := p.recipe(r, context[core.SKU])
+func (s *Station) decide(r *rule, views *viewer, context core.Context) (worst finding) {
+	model, zone, known := r.recipe(context[core.SKU])
+	decider, arm := r.decider, (*wire.TrialArm)(nil)
+	trial, candidate := s.trialFor(r, context)
 	if !known {
-		model.scorer = nil
+		model.scorer, trial = nil, nil
+	}
+	if trial != nil {
+		if inTrial, tried := trial.Assign(context); inTrial {
+			if arm = (&wire.TrialArm{Name: trial.Name, Candidate: tried}); tried {
+				model, decider = r.candidate, candidate
+			}
+		}
 	}
 	var kept *shot
 	for i := range views.frames {
@@ -94,7 +106,7 @@ func (p *plan) decide(r *rule, views *viewer, context core.Context) (worst findi
 		case !known:
 			f.Decision = decide.Undecided(fmt.Sprintf("SKU %q is not listed in the rule's skus, so the part goes to review", context[core.SKU]))
 		default:
-			f.Decision = r.decider.Decide(shot.evidence, context)
+			f.Decision = decider.Decide(shot.evidence, context)
 		}
 		if i == 0 || f.Worse(worst.Decision) {
 			worst, kept = f, shot
@@ -103,7 +115,8 @@ func (p *plan) decide(r *rule, views *viewer, context core.Context) (worst findi
 	if kept == nil {
 		return finding{rule: r, Decision: decide.Failed(capture.ErrNoPicture)}
 	}
-	worst.view = kept.develop()
+	worst.view, worst.arm = kept.develop(), arm
+	worst.shadow = s.castShadow(r, trial, kept)
 	return worst
 }
 

@@ -18,13 +18,8 @@ func (s *Station) Label(request wire.LabelRequest) (wire.Label, error) {
 	if err != nil {
 		return wire.Label{}, err
 	}
-	// The rule rejected a diverted part, so calling it good contradicts the rule all the same.
-	judged := past.Verdict
-	if past.Diverted {
-		judged = core.Reject
-	}
 	label := wire.Label{
-		Inspection: past.ID, Opinion: request.Opinion, Override: request.Label.Overrides(judged),
+		Inspection: past.ID, Opinion: request.Opinion, Override: request.Label.Overrides(ruleVerdict(&past.Inspection)),
 		Camera: past.Camera, Rule: past.Rule, Verdict: past.Verdict, Score: past.Score, Model: past.Model, Context: past.Context,
 	}
 	err = s.folder.Outbox.Write(func(b *buffer.Batch) {

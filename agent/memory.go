@@ -28,10 +28,14 @@ type ruleMemory struct {
 	Sampler decide.Sampler `json:"sampler"`
 	Latch   decide.Latch   `json:"latch"`
 	Guard   decide.Guard   `json:"guard"`
+	// StoppedTrial names the trial that broke its guard.
+	StoppedTrial string `json:"stopped_trial,omitempty"`
 
-	stored   string
-	verdicts map[core.Verdict]int
-	failure  string // the last error that was logged
+	trial      string // the one that trialGuard is counting for
+	trialGuard decide.Guard
+	stored     string
+	verdicts   map[core.Verdict]int
+	failure    string // the last error that was logged
 }
 
 func openMemory(outbox *buffer.Outbox) (*memory, error) {
@@ -77,6 +81,9 @@ func (m *memory) observe(b *buffer.Batch, o occasion, f finding, inspection *wir
 	if rate {
 		alerts = append(alerts, wire.RejectRate)
 	}
+	if trial, _ := f.rule.decider.Trial(); f.arm != nil && f.arm.Candidate && m.guardTrial(b, f.rule.ID, trial, f.Verdict) {
+		alerts = append(alerts, wire.TrialStopped)
+	}
 
 	if f.Verdict == core.Reject && !divertedUntil.IsZero() {
 		f.Verdict = core.Review
@@ -90,11 +97,35 @@ func (m *memory) observe(b *buffer.Batch, o occasion, f finding, inspection *wir
 	}
 
 	r.verdicts[inspection.Verdict]++
+	r.store(b, f.rule.ID)
+	return alerts
+}
+
+func (r *ruleMemory) store(b *buffer.Batch, rule string) {
 	if state := string(wire.Encode(r)); state != r.stored {
-		b.Mark(rulesSpace, f.rule.ID, state)
+		b.Mark(rulesSpace, rule, state)
 		r.stored = state
 	}
-	return alerts
+}
+
+// guardTrial counts a candidate's verdict, inside write, and reports whether that stopped the trial.
+func (m *memory) guardTrial(b *buffer.Batch, rule string, trial *decide.Trial, verdict core.Verdict) bool {
+	r := m.of(rule)
+	if r.trial != trial.Name {
+		r.trial, r.trialGuard = trial.Name, decide.Guard{}
+	}
+	if r.StoppedTrial == trial.Name || !trial.Breaks(&r.trialGuard, verdict) {
+		return false
+	}
+	r.StoppedTrial = trial.Name
+	r.store(b, rule)
+	return true
+}
+
+func (m *memory) trialStopped(rule, trial string) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.of(rule).StoppedTrial == trial
 }
 
 // describe fills in what a rule's status takes from here.
@@ -102,6 +133,9 @@ func (m *memory) describe(rule string, status *wire.RuleStatus) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	r := m.of(rule)
+	if status.Trial != nil {
+		status.Trial.Stopped = r.StoppedTrial == status.Trial.Name
+	}
 	status.Verdicts = map[core.Verdict]int{}
 	for _, verdict := range core.Verdicts {
 		status.Verdicts[verdict] = r.verdicts[verdict]

@@ -11,11 +11,11 @@ import (
 
 // metrics holds what is counted as it happens. The rest is read from the status at each scrape.
 type metrics struct {
-	registry       *prometheus.Registry
-	scoring        prometheus.Histogram
-	latency        *prometheus.HistogramVec
-	alerts, labels *prometheus.CounterVec
-	unkept         prometheus.Counter
+	registry           *prometheus.Registry
+	scoring            prometheus.Histogram
+	latency            *prometheus.HistogramVec
+	alerts, labels     *prometheus.CounterVec
+	unkept, unshadowed prometheus.Counter
 }
 
 func newMetrics(s *Station) *metrics {
@@ -23,12 +23,13 @@ func newMetrics(s *Station) *metrics {
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), statusCollector{s})
 	with, seconds := promauto.With(registry), prometheus.ExponentialBuckets(0.001, 2, 14)
 	return &metrics{
-		registry: registry,
-		scoring:  with.NewHistogram(prometheus.HistogramOpts{Name: "andon_scoring_seconds", Help: "Time that a model takes for one picture.", Buckets: seconds}),
-		latency:  with.NewHistogramVec(prometheus.HistogramOpts{Name: "andon_verdict_seconds", Help: "Time from a frame's capture to its verdict.", Buckets: seconds}, []string{"camera", "rule"}),
-		alerts:   with.NewCounterVec(prometheus.CounterOpts{Name: "andon_alerts_total", Help: "Alerts raised."}, []string{"rule", "cause"}),
-		labels:   with.NewCounterVec(prometheus.CounterOpts{Name: "andon_labels_total", Help: "Labels entered at the station."}, []string{"rule", "label", "override"}),
-		unkept:   with.NewCounter(prometheus.CounterOpts{Name: "andon_recent_failures_total", Help: "Recent frames that could not be written."}),
+		registry:   registry,
+		scoring:    with.NewHistogram(prometheus.HistogramOpts{Name: "andon_scoring_seconds", Help: "Time that a model takes for one picture.", Buckets: seconds}),
+		latency:    with.NewHistogramVec(prometheus.HistogramOpts{Name: "andon_verdict_seconds", Help: "Time from a frame's capture to its verdict.", Buckets: seconds}, []string{"camera", "rule"}),
+		alerts:     with.NewCounterVec(prometheus.CounterOpts{Name: "andon_alerts_total", Help: "Alerts raised."}, []string{"rule", "cause"}),
+		labels:     with.NewCounterVec(prometheus.CounterOpts{Name: "andon_labels_total", Help: "Labels entered at the station."}, []string{"rule", "label", "override"}),
+		unshadowed: with.NewCounter(prometheus.CounterOpts{Name: "andon_shadow_skipped_total", Help: "Inspections that a trial's shadow had no time for."}),
+		unkept:     with.NewCounter(prometheus.CounterOpts{Name: "andon_recent_failures_total", Help: "Recent frames that could not be written."}),
 	}
 }
 

@@ -2,16 +2,19 @@ package agent
 
 import (
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"sync"
 
+	"andon/agent/rollout"
 	"andon/config"
 	"andon/decide"
 	"andon/infer"
+	"andon/internal/core"
 )
 
-// modelSet is the models of one config. Rules that name the same file share one.
+// modelSet is the loaded models of one plan. Rules that name the same file share one.
 type modelSet struct {
 	byKey map[modelKey]model
 	users sync.WaitGroup // inspections that may be scoring with them
@@ -24,6 +27,7 @@ type modelKey struct {
 
 type model struct {
 	decide.Model
+	path   string
 	scorer *infer.Model // nil in Stopped mode
 }
 
@@ -41,37 +45,83 @@ func modelPaths(rule config.Rule) map[string]string {
 	return paths
 }
 
-// loadModels takes over from running, which may be nil, each model whose files are unchanged.
-func loadModels(cfg *config.Config, mode Mode, running *modelSet) (*modelSet, error) {
-	set := &modelSet{byKey: map[modelKey]model{}}
-	var faults []error
-	for i, rule := range cfg.Rules {
-		paths, failed := modelPaths(rule), map[string]bool{}
-		for _, sku := range slices.Sorted(maps.Keys(paths)) {
-			key := keyOf(rule, paths[sku])
-			if _, loaded := set.byKey[key]; loaded || failed[key.path] {
-				continue
-			}
-			if loaded, err := loadModel(key, mode, running); err == nil {
-				set.byKey[key] = loaded
-			} else if failed[key.path] = true; mode != Stopped { // a broken model must not keep anyone from labelling
-				faults = append(faults, cfg.RuleError(i, config.ModelKey(sku), err))
-			}
-		}
-	}
-	if len(faults) > 0 {
-		set.closeExcept(running)
-		return nil, errors.Join(faults...)
-	}
-	return set, nil
+// loader fills a new modelSet, taking over what it can from the running one.
+type loader struct {
+	mode    Mode
+	depot   *rollout.Depot
+	running *modelSet // may be nil
+	// reread looks whether the config's files have changed. Only a reload does: a policy must not
+	// bring in a file that someone is still copying.
+	reread bool
+	set    *modelSet
 }
 
-func loadModel(key modelKey, mode Mode, running *modelSet) (model, error) {
-	if mode == Stopped {
-		hash, err := infer.Hash(key.path)
-		return model{Model: decide.Model{Hash: hash}}, err
+func newLoader(data string, mode Mode, running *modelSet, reread bool) *loader {
+	return &loader{mode, rollout.Open(data), running, reread, &modelSet{byKey: map[modelKey]model{}}}
+}
+
+// abandon closes what was loaded for a plan that will not run.
+func (l *loader) abandon() { l.set.closeExcept(l.running) }
+
+// configured loads the models that the i-th rule names, by SKU.
+func (l *loader) configured(cfg *config.Config, i int) (map[string]model, error) {
+	models, failed := map[string]model{}, map[string]error{}
+	paths := modelPaths(cfg.Rules[i])
+	for _, sku := range slices.Sorted(maps.Keys(paths)) {
+		if failed[paths[sku]] != nil {
+			continue
+		}
+		if loaded, err := l.load(keyOf(cfg.Rules[i], paths[sku])); err == nil {
+			models[sku] = loaded
+		} else if l.mode != Stopped { // a broken model must not keep anyone from labelling
+			failed[paths[sku]] = cfg.RuleError(i, config.ModelKey(sku), err)
+		}
 	}
-	if old := running.get(key); old.scorer != nil {
+	return models, errors.Join(slices.Collect(maps.Values(failed))...)
+}
+
+// named finds the model with a hash among a rule's own, or else among those that were pushed.
+func (l *loader) named(rule config.Rule, own map[string]model, hash core.ModelHash) (model, error) {
+	for _, m := range own {
+		if m.Hash == hash {
+			return m, nil
+		}
+	}
+	path := l.depot.Path(hash)
+	if path == "" {
+		return model{}, errNotStaged
+	}
+	pushed, err := l.load(keyOf(rule, path))
+	if err == nil && pushed.Hash != hash {
+		err = errors.New("its files have changed")
+	}
+	if err != nil {
+		return model{}, fmt.Errorf("the pushed model %s cannot be loaded, so push it again: %w", hash.Short(), err)
+	}
+	return pushed, nil
+}
+
+var errNotStaged = errors.New("the station does not have it")
+
+func (l *loader) load(key modelKey) (loaded model, err error) {
+	if loaded, done := l.set.byKey[key]; done {
+		return loaded, nil
+	}
+	if loaded, err = l.read(key); err == nil {
+		l.set.byKey[key] = loaded
+	}
+	return loaded, err
+}
+
+func (l *loader) read(key modelKey) (model, error) {
+	if l.mode == Stopped {
+		hash, err := infer.Hash(key.path)
+		return model{Model: decide.Model{Hash: hash}, path: key.path}, err
+	}
+	if old := l.running.get(key); old.scorer != nil {
+		if !l.reread {
+			return old, nil
+		}
 		if hash, err := infer.Hash(key.path); err == nil && hash == old.Hash {
 			return old, nil
 		}
@@ -80,7 +130,7 @@ func loadModel(key modelKey, mode Mode, running *modelSet) (model, error) {
 	if err != nil {
 		return model{}, err
 	}
-	return model{decide.Model{Hash: scorer.Hash(), Classes: scorer.Classes(), Bounded: scorer.Bounded(), Detects: scorer.Detects()}, scorer}, nil
+	return model{decide.Model{Hash: scorer.Hash(), Classes: scorer.Classes(), Bounded: scorer.Bounded(), Detects: scorer.Detects()}, key.path, scorer}, nil
 }
 
 func (m *modelSet) get(key modelKey) model {
@@ -90,8 +140,9 @@ func (m *modelSet) get(key modelKey) model {
 	return m.byKey[key]
 }
 
-// closeExcept closes the models that kept, which may be nil, does not share.
+// closeExcept waits for the set's users, and closes the models that kept, which may be nil, does not share.
 func (m *modelSet) closeExcept(kept *modelSet) {
+	m.users.Wait()
 	for key, model := range m.byKey {
 		if model.scorer != nil && kept.get(key).scorer != model.scorer {
 			_ = model.scorer.Close()

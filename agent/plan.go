@@ -4,12 +4,10 @@ import (
 	"cmp"
 	"errors"
 	"log/slog"
-	"time"
 
 	"andon/buffer"
 	"andon/config"
 	"andon/decide"
-	"andon/internal/core"
 )
 
 // A plan is everything that an inspection goes by. It never changes: a reload or a policy makes a
@@ -18,18 +16,9 @@ import (
 type plan struct {
 	config   *config.Config
 	models   *modelSet
-	setups   []decide.Setup
+	rules    map[string]*rule
 	bindings decide.Bindings
 	policy   cachedPolicy
-	rules    map[string]*rule
-}
-
-// cachedPolicy is the pushed policy as it is stored.
-type cachedPolicy struct {
-	decide.Accepted
-	Since time.Time `json:"since"`
-	// lost means that there was one and it cannot be read. Nothing passes until another is in force.
-	lost bool
 }
 
 // The names of the stored documents.
@@ -38,89 +27,72 @@ const (
 	bindingsDocument = "bindings"
 )
 
-type rule struct {
-	*config.Rule
-	setup    decide.Setup
-	decider  *decide.Rule
-	standing decide.Standing
-}
-
-// restorePlan reads the data folder's documents, and writes nothing.
-func restorePlan(cfg *config.Config, models *modelSet) (*plan, error) {
+// restorePlan loads the models and reads the data folder's documents. It writes nothing.
+func restorePlan(cfg *config.Config, mode Mode) (*plan, error) {
 	policy, policyErr := buffer.Load[cachedPolicy](cfg.Data, policyDocument)
 	if policy.lost = errors.Is(policyErr, buffer.ErrDamaged); policy.lost {
 		policyErr = nil
 	}
 	bindings, bindingsErr := buffer.Load[decide.Bindings](cfg.Data, bindingsDocument)
-	p, err := newPlan(cfg, models, bindings, policy)
-	if err == nil && errors.Is(bindingsErr, buffer.ErrDamaged) {
-		p, bindingsErr = p.with(decide.Distrust(p.setups), policy), nil
+	forgotten := errors.Is(bindingsErr, buffer.ErrDamaged)
+	if policyErr != nil || bindingsErr != nil && !forgotten {
+		return nil, cmp.Or(policyErr, bindingsErr)
 	}
-	return p, cmp.Or(policyErr, bindingsErr, err)
+	p, err := newPlan(cfg, newLoader(cfg.Data, mode, nil, true), bindings, policy)
+	if err == nil && forgotten {
+		p = p.with(decide.Distrust(p.setups()), policy)
+	}
+	return p, err
 }
 
-func newPlan(cfg *config.Config, models *modelSet, bindings decide.Bindings, policy cachedPolicy) (*plan, error) {
-	p := &plan{config: cfg, models: models}
+func newPlan(cfg *config.Config, models *loader, bindings decide.Bindings, policy cachedPolicy) (*plan, error) {
+	p := &plan{config: cfg, models: models.set, rules: map[string]*rule{}}
+	var faults []error
 	for i, written := range cfg.Rules {
-		setup := setupOf(written, models)
-		if err := setup.Validate(); err != nil {
-			return nil, cfg.RuleError(i, "id", err)
-		}
-		p.setups = append(p.setups, setup)
+		r, err := newRule(cfg, i, models, policy.Rules[written.ID])
+		p.rules[written.ID], faults = r, append(faults, err)
 	}
-	return p.with(bindings.Observe(p.setups), policy), nil
+	if err := errors.Join(faults...); err != nil {
+		models.abandon()
+		return nil, err
+	}
+	// The config's thresholds belong to the config's models, also while pushed ones run in their place.
+	var configured []decide.Setup
+	for _, r := range p.rules {
+		configured = append(configured, r.configured)
+	}
+	return p.with(bindings.Observe(configured).Observe(p.setups()), policy), nil
 }
 
-func setupOf(written config.Rule, models *modelSet) decide.Setup {
-	setup := decide.Setup{
-		ID: written.ID, Models: map[string]decide.Model{}, Lines: written.Lines, AuditRate: *written.AuditRate,
-		Focus: decide.Focus{Classes: written.Classes},
-		Bounds: decide.Bounds{
-			ReviewAt:  (*decide.Range)(written.Bounds.ReviewAt),
-			RejectAt:  (*decide.Range)(written.Bounds.RejectAt),
-			AuditRate: (*decide.Range)(written.Bounds.AuditRate),
-		},
+func (p *plan) setups() (setups []decide.Setup) {
+	for _, written := range p.config.Rules {
+		setups = append(setups, p.rules[written.ID].setup)
 	}
-	for _, expect := range written.Expect {
-		setup.Focus.Expect = append(setup.Focus.Expect, decide.Expectation(expect))
-	}
-	for sku, path := range modelPaths(written) {
-		if model, loaded := models.byKey[keyOf(written, path)]; loaded {
-			setup.Models[sku] = model.Model
-		}
-	}
-	return setup
+	return setups
 }
 
 // with returns a plan for the same config and models.
 func (p *plan) with(bindings decide.Bindings, policy cachedPolicy) *plan {
-	next := &plan{p.config, p.models, p.setups, bindings, policy, map[string]*rule{}}
-	for i, setup := range p.setups {
-		decider := decide.NewRule(setup, bindings, policy.Accepted)
-		next.rules[setup.ID] = &rule{&p.config.Rules[i], setup, decider, decider.Standing()}
+	next := &plan{p.config, p.models, map[string]*rule{}, bindings, policy}
+	for id, before := range p.rules {
+		r := *before
+		r.decider = decide.NewRule(r.setup, bindings, policy.Accepted)
+		r.standing = r.decider.Standing()
+		next.rules[id] = &r
 	}
 	return next
-}
-
-// recipe is the model and the zone for a SKU. known is false if the rule lists SKUs and this is not one.
-func (p *plan) recipe(r *rule, sku string) (m model, zone core.Zone, known bool) {
-	own, listed := r.SKUs[sku]
-	if zone = core.Zone(own.Zone); len(zone) == 0 {
-		zone = core.Zone(r.Zone)
-	}
-	return p.models.get(keyOf(*r.Rule, cmp.Or(own.Model, r.Model))), zone, listed || len(r.SKUs) == 0
 }
 
 const policyLost = "the cached policy is damaged, so parts go to review; push a policy again, or run `andon policy reset`"
 
 // report logs what people should know about the rules.
 func (p *plan) report(log *slog.Logger) {
-	if p.policy.lost {
-		log.Error(policyLost)
+	for _, problem := range p.problems() {
+		log.Error(problem)
 	}
-	for _, setup := range p.setups {
-		for _, note := range p.rules[setup.ID].standing.Notes {
-			log.Warn(note, "rule", setup.ID)
+	for _, written := range p.config.Rules {
+		for _, note := range p.rules[written.ID].standing.Notes {
+			log.Warn(note, "rule", written.ID)
 		}
 	}
 }
@@ -139,10 +111,16 @@ func (s *Station) borrow() (p *plan, giveBack func()) {
 	return s.plan, s.plan.models.users.Done
 }
 
-// adopt needs changeMu.
-func (s *Station) adopt(p *plan) {
+// adopt makes next the plan, and closes the models that only the one before had. It needs changeMu.
+func (s *Station) adopt(next *plan) {
 	s.mu.Lock()
-	s.plan = p
+	old := s.plan
+	if s.plan = next; next.policy.SHA256 != old.policy.SHA256 {
+		s.refused = nil // at once, or a status could show the new policy beside an old refusal
+	}
 	s.mu.Unlock()
 	s.announce()
+	if old.models != next.models {
+		old.models.closeExcept(next.models)
+	}
 }

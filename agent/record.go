@@ -48,7 +48,7 @@ func (s *Station) record(o occasion, done func()) []wire.Inspection {
 				addFrame(b, tier, inspection, f.view.picture)
 			}
 			for _, alert := range alerts {
-				recent = append(recent, s.raise(b, o, inspection, alert))
+				recent = append(recent, s.raise(b, o.plan, inspection, alert))
 			}
 		}
 		if o.look.Fingerprint != "" && len(o.findings) > 0 {
@@ -60,8 +60,9 @@ func (s *Station) record(o occasion, done func()) []wire.Inspection {
 			s.metrics.unkept.Inc()
 		}
 	}
-	for _, inspection := range inspections {
+	for i, inspection := range inspections {
 		s.noteVerdict(inspection, o.look.Time)
+		s.queueShadow(o.findings[i].shadow, inspection)
 	}
 	s.stored <- pending
 	return inspections
@@ -92,7 +93,7 @@ func (o occasion) describe(f finding) wire.Inspection {
 	const maxReason = 1000
 	inspection := wire.Inspection{
 		Camera: o.camera, Rule: f.rule.ID, Verdict: f.Verdict, Reason: f.Reason[:min(len(f.Reason), maxReason)], Source: o.look.Source,
-		Model: f.Model, PolicyVersion: f.PolicyVersion, Context: o.context, Stats: f.view.stats,
+		Model: f.Model, PolicyVersion: f.PolicyVersion, Trial: f.arm, Context: o.context, Stats: f.view.stats,
 		Crop: core.Box{float64(f.view.place.Min.X), float64(f.view.place.Min.Y), float64(f.view.place.Max.X), float64(f.view.place.Max.Y)},
 	}
 	if f.Worst != nil {

@@ -40,13 +40,8 @@ func (s *Station) swapPlan() error {
 	if err != nil {
 		return err
 	}
-	models, err := loadModels(cfg, s.Mode, old.models)
+	next, err := newPlan(cfg, newLoader(cfg.Data, s.Mode, old.models, true), old.bindings, old.policy)
 	if err != nil {
-		return err
-	}
-	next, err := newPlan(cfg, models, old.bindings, old.policy)
-	if err != nil {
-		models.closeExcept(old.models)
 		return err
 	}
 
@@ -59,8 +54,6 @@ func (s *Station) swapPlan() error {
 	s.folder.Recent.SetQuota(int64(cfg.Storage.Recent))
 	s.syncCameras()
 	next.report(s.Log)
-	old.models.users.Wait()
-	old.models.closeExcept(models)
 	return nil
 }
 

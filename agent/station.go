@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"andon/agent/link"
+	"andon/agent/rollout"
 	"andon/agent/wire"
 	"andon/buffer"
 	"andon/config"
@@ -48,12 +49,16 @@ type Station struct {
 	commands *commandLog
 	webhook  *webhook
 	metrics  *metrics
+	depot    *rollout.Depot
 	link     atomic.Pointer[link.Link] // nil without a broker
 
 	stored     chan stored // inspections on their way to the disk
 	confirming sync.WaitGroup
 	unstored   atomic.Int64 // inspections whose records could not be written
 	triggers   gate
+	shadows    chan *shadow
+	running    context.Context // ends when the background work is to stop
+	background sync.WaitGroup
 
 	changeMu sync.Mutex // one change of config or policy at a time; taken before mu
 	mu       sync.Mutex
@@ -65,34 +70,34 @@ type Station struct {
 
 // Open loads the models and the data folder. Nothing is inspected until Run.
 func Open(cfg *config.Config, options Options) (*Station, error) {
-	models, err := loadModels(cfg, options.Mode, nil)
-	if err != nil {
+	s := &Station{
+		Options: options, instance: strings.ToLower(rand.Text()[:10]), depot: rollout.Open(cfg.Data),
+		stored: make(chan stored, maxUnconfirmed), shadows: make(chan *shadow, maxShadows),
+	}
+	s.metrics = newMetrics(s)
+	var err error
+	if s.folder, err = buffer.Open(cfg.Data, buffer.Options{OutboxQuota: int64(cfg.Storage.Outbox), RecentQuota: int64(cfg.Storage.Recent), Log: s.Log}); err != nil {
 		return nil, err
 	}
-	s := &Station{Options: options, instance: strings.ToLower(rand.Text()[:10]), stored: make(chan stored, maxUnconfirmed)}
-	s.metrics = newMetrics(s)
-	s.folder, err = buffer.Open(cfg.Data, buffer.Options{OutboxQuota: int64(cfg.Storage.Outbox), RecentQuota: int64(cfg.Storage.Recent), Log: s.Log})
-	if err == nil {
-		if err = s.restore(cfg, models); err != nil {
-			_ = s.folder.Close()
-		}
-	}
-	if err != nil {
-		models.closeExcept(nil)
+	if err = s.restore(cfg); err != nil {
+		_ = s.folder.Close()
 		return nil, err
 	}
 	s.confirming.Go(s.confirm)
 	return s, nil
 }
 
-func (s *Station) restore(cfg *config.Config, models *modelSet) (err error) {
-	var errs [5]error
+func (s *Station) restore(cfg *config.Config) error {
+	var errs [4]error
 	s.line, errs[0] = openLine(s.folder, cfg.Data, s.Log)
 	s.memory, errs[1] = openMemory(s.folder.Outbox)
 	s.commands, errs[2] = openCommandLog(s.folder.Outbox)
 	s.webhook, errs[3] = openWebhook(s.folder.Outbox, s.Log)
-	s.plan, errs[4] = restorePlan(cfg, models)
-	return errors.Join(errs[:]...)
+	err := errors.Join(errs[:]...)
+	if err == nil {
+		s.plan, err = restorePlan(cfg, s.Mode)
+	}
+	return err
 }
 
 const (
@@ -105,9 +110,12 @@ const (
 // Run inspects until ctx ends or, in Once mode, until the input does. Every inspection that it
 // made is on the disk when it returns. Each signal on reloads makes it read its config again.
 func (s *Station) Run(ctx context.Context, reloads <-chan os.Signal) error {
+	var stopBackground context.CancelFunc
+	s.running, stopBackground = context.WithCancel(context.WithoutCancel(ctx))
 	s.changeMu.Lock()
 	p := s.current()
 	s.saveBindings(p.bindings)
+	s.changeMu.Unlock()
 	p.report(s.Log)
 	s.startLink(p.config)
 	if l := s.link.Load(); l != nil && s.Mode == Once {
@@ -116,13 +124,12 @@ func (s *Station) Run(ctx context.Context, reloads <-chan os.Signal) error {
 		case <-time.After(catchUpPatience):
 		}
 	}
+	s.changeMu.Lock()
 	s.syncCameras()
 	s.changeMu.Unlock()
-
-	var background sync.WaitGroup
-	backgroundCtx, stopBackground := context.WithCancel(context.WithoutCancel(ctx))
-	background.Go(func() { s.webhook.deliver(backgroundCtx, func() *config.Config { return s.current().config }) })
-	background.Go(func() { s.announceCameraChanges(backgroundCtx) })
+	s.background.Go(func() { s.webhook.deliver(s.running, s.Config) })
+	s.background.Go(func() { s.announceCameraChanges(s.running) })
+	s.background.Go(func() { s.judgeShadows(s.running) })
 
 	var err error
 	if s.Mode == Once {
@@ -140,9 +147,9 @@ func (s *Station) Run(ctx context.Context, reloads <-chan os.Signal) error {
 	if s.Mode == Once {
 		err = errors.Join(err, s.finishBatch(ctx))
 	}
-	stopBackground()
-	background.Wait()
 	s.stopLink()
+	stopBackground()
+	s.background.Wait()
 	return err
 }
 
@@ -164,9 +171,7 @@ func (s *Station) Close() error {
 	s.triggers.shut()
 	close(s.stored)
 	s.confirming.Wait()
-	models := s.current().models
-	models.users.Wait()
-	models.closeExcept(nil)
+	s.current().models.closeExcept(nil)
 	return s.folder.Close()
 }
 

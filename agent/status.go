@@ -27,7 +27,7 @@ func (s *Station) Status() wire.Status {
 	status := wire.Status{
 		Presence: wire.Presence{Online: s.Mode != Stopped, Station: p.config.Station, Instance: s.instance},
 		Time:     now.UTC(), Epoch: s.folder.Outbox.Epoch(),
-		PolicyVersion: p.policy.Version, PolicySHA256: p.policy.SHA256, PolicySince: p.policy.Since, Refused: refused,
+		PolicyVersion: p.policy.Version, PolicySHA256: p.policy.SHA256, PolicySince: p.policy.Since, Refused: refused, Staged: s.depot.Staged(),
 		Rules: map[string]wire.RuleStatus{}, Cameras: map[string]wire.CameraStatus{}, Context: contexts[""].With(nil),
 		Outbox: outboxStatus(stats, p.config), Recent: s.recentStatus(p.config, now),
 		Problems: append(append([]string{}, s.unready(p, stats)...), p.problems()...),
@@ -96,10 +96,12 @@ func (p *plan) problems() (problems []string) {
 	}
 	for _, written := range p.config.Rules {
 		r := p.rules[written.ID]
-		if len(r.setup.Models) != len(modelPaths(written)) {
+		if r.unreadable() {
 			problems = append(problems, fmt.Sprintf("rule %q: its model cannot be read; `andon check` says why", r.ID))
 		} else if r.standing.Held {
 			problems = append(problems, fmt.Sprintf("rule %q: its model was replaced, so parts go to review until thresholds are chosen for it or confirmed", r.ID))
+		} else if r.missing != nil {
+			problems = append(problems, fmt.Sprintf("rule %q: the policy is not applied for %v", r.ID, r.missing))
 		}
 	}
 	return problems
@@ -112,6 +114,9 @@ func (r *rule) status() wire.RuleStatus {
 	}
 	if thresholds := r.standing.Thresholds; thresholds != nil {
 		status.ReviewAt, status.RejectAt = &thresholds.ReviewAt, &thresholds.RejectAt
+	}
+	if trial, _ := r.decider.Trial(); trial != nil {
+		status.Trial = &wire.TrialStatus{Name: trial.Name, Mode: string(trial.Mode), Model: trial.Candidate.Model}
 	}
 	const maxListed = 10
 	skus := map[core.ModelHash][]string{}

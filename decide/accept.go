@@ -1,6 +1,7 @@
 package decide
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
@@ -83,7 +84,7 @@ func (s Setup) bind(policy RulePolicy, seen map[string]SeenModel) (RulePolicy, e
 	if policy.Thresholds != nil {
 		policy.Model, policy.When = lines[0].Model, lines[1:]
 	}
-	return policy, ValidateLines(lines)
+	return policy, cmp.Or(ValidateLines(lines), s.admitsTrial(policy.Trial))
 }
 
 func (s Setup) modelFor(line Line, running map[core.ModelHash]Model, seen map[string]SeenModel) (Model, error) {

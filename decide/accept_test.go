@@ -124,6 +124,7 @@ func TestTighterBoundsSuspendTheCachedPolicy(t *testing.T) {
 
 func FuzzParsePolicy(f *testing.F) {
 	f.Add(policyFor(1, pair+`, "audit_rate": 0.1, "when": [{"class": "dent", "mould": "3", `+pair+`}]`))
+	f.Add(policyFor(1, `"trial": {"name": "t", "mode": "shadow", "candidate": {"model": "`+string(first.Hash)+`", `+pair+`}}`))
 	f.Add([]byte("\ufeff{\"version\": 2, \"rules\": {}}\r\n"))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		policy, err := ParsePolicy(data)
@@ -137,4 +138,33 @@ func FuzzParsePolicy(f *testing.F) {
 		require.NoError(t, err)
 		require.Equal(t, policy, again)
 	})
+}
+
+func TestTrialsAreCheckedLikeTheRuleItself(t *testing.T) {
+	setup := crack(first)
+	setup.Candidate, setup.Bounds.ReviewAt = second, &Range{0, 0.5}
+	setups := []Setup{setup}
+	trial := func(settings string, model Model, thresholds string) []byte {
+		return policyFor(1, fmt.Sprintf(`"trial": {"name": "t", %s, "candidate": {"model": %q, %s}}`, settings, model.Hash, thresholds))
+	}
+	const guarded, lenient = `"mode": "station", "max_alarm_rate": 0.1`, `"review_at": 0.9, "reject_at": 0.9`
+	for want, pushed := range map[string][]byte{
+		"needs a guard":           trial(`"mode": "station"`, second, pair),
+		`needs a "share"`:         trial(`"mode": "lots", "max_alarm_rate": 0.1`, second, pair),
+		`"mode" must be`:          trial(`"mode": "ab"`, second, pair),
+		"does not have model":     trial(guarded, model("3"), pair),
+		"outside the bounds":      trial(guarded, second, lenient),
+		`unknown key "reveiw_at"`: trial(guarded, second, `"reveiw_at": 0.1`),
+	} {
+		_, err := Accept(pushed, Accepted{}, setups, Bindings{}.Observe(setups))
+		assert.ErrorContains(t, err, want)
+	}
+
+	policy, err := Accept(trial(`"mode": "shadow"`, second, lenient), Accepted{}, setups, Bindings{}.Observe(setups))
+	require.NoError(t, err)
+	rule := NewRule(setup, Bindings{}.Observe(setups), policy)
+	_, candidate := rule.Trial()
+	assert.Equal(t, core.Reject, rule.Decide(scored(0.85, 0), nil).Verdict)
+	assert.Equal(t, core.Pass, candidate.Decide(scored(0.85, 0), nil).Verdict)
+	assert.Equal(t, second.Hash, candidate.Decide(scored(0.85, 0), nil).Model)
 }

@@ -87,8 +87,8 @@ func (f Focus) names(model Model) []string {
 	return names
 }
 
-// fits refuses a class that the model does not know: its score would be 0 for ever.
-func (f Focus) fits(model Model) error {
+// Fits refuses a class that the model does not know: its score would be 0 for ever.
+func (f Focus) Fits(model Model) error {
 	if model.Classes == nil {
 		return nil
 	}

@@ -32,6 +32,7 @@ type RulePolicy struct {
 	Thresholds *Thresholds    // the default line; nil leaves what When does not match to the config
 	AuditRate  *float64       // nil: the config's
 	When       []Line         // a line that names no model belongs to Model
+	Trial      *Trial
 }
 
 // Lines returns the default line and the When lines, each with the model that it names or inherits.
@@ -47,6 +48,18 @@ func (r RulePolicy) Lines() []Line {
 	return lines
 }
 
+// Models lists every model that the rule's share names, its trial's too.
+func (r RulePolicy) Models() []core.ModelHash {
+	models := []core.ModelHash{r.Model}
+	for _, line := range r.When {
+		models = append(models, line.Model)
+	}
+	if r.Trial != nil {
+		models = append(models, r.Trial.Candidate.Model)
+	}
+	return models
+}
+
 // The JSON forms hold pointers, since a threshold that is left out must not be read as 0.
 type (
 	policyJSON struct {
@@ -60,6 +73,7 @@ type (
 		RejectAt  *core.Score    `json:"reject_at,omitzero"`
 		AuditRate *float64       `json:"audit_rate,omitzero"`
 		When      []lineJSON     `json:"when,omitempty"`
+		Trial     *trialJSON     `json:"trial,omitzero"`
 	}
 	lineJSON struct {
 		Model    core.ModelHash `json:"model,omitempty"`
@@ -107,7 +121,12 @@ func (r ruleJSON) parse() (rule RulePolicy, err error) {
 		line.Model = written.Model
 		rule.When = append(rule.When, line)
 	}
-	if rule.Thresholds == nil && rule.AuditRate == nil && len(rule.When) == 0 {
+	if r.Trial != nil {
+		if rule.Trial, err = r.Trial.parse(); err != nil {
+			return rule, fmt.Errorf("trial: %w", err)
+		}
+	}
+	if rule.Thresholds == nil && rule.AuditRate == nil && len(rule.When) == 0 && rule.Trial == nil {
 		return rule, errors.New("it sets nothing; give review_at and reject_at, or leave the rule out")
 	}
 	if rule.AuditRate != nil {
@@ -147,14 +166,21 @@ func NewLine(class string, context core.Context, reviewAt, rejectAt *core.Score)
 
 // MarshalJSON writes the form that ParsePolicy reads.
 func (r RulePolicy) MarshalJSON() ([]byte, error) {
+	return json.Marshal(r.written(), json.Deterministic(true))
+}
+
+func (r RulePolicy) written() ruleJSON {
 	written := ruleJSON{Model: r.Model, AuditRate: r.AuditRate}
+	if t := r.Trial; t != nil {
+		written.Trial = &trialJSON{t.Name, t.Mode, t.Share, t.MaxAlarmRate, t.Candidate.written()}
+	}
 	if r.Thresholds != nil {
 		written.ReviewAt, written.RejectAt = &r.Thresholds.ReviewAt, &r.Thresholds.RejectAt
 	}
 	for _, line := range r.When {
 		written.When = append(written.When, lineJSON{line.Model, line.Class, &line.ReviewAt, &line.RejectAt, line.Context})
 	}
-	return json.Marshal(written, json.Deterministic(true))
+	return written
 }
 
 // UnmarshalJSON is as strict about a rule as ParsePolicy is.

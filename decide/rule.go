@@ -19,6 +19,8 @@ type Rule struct {
 	stale     int              // how many of those lines belong to a model that is not running
 	orphaned  bool             // the policy has lines for a model that is not running
 	notes     []string
+	trial     *Trial
+	candidate *Rule
 }
 
 // Decision is a verdict with its grounds.
@@ -75,6 +77,7 @@ func (r *Rule) takePushed(policy Accepted) {
 	if pushed.AuditRate != nil {
 		r.auditRate = *pushed.AuditRate
 	}
+	r.takeTrial(pushed.Trial)
 	byModel := map[core.ModelHash][]Line{}
 	for _, line := range pushed.Lines() {
 		byModel[line.Model] = append(byModel[line.Model], line)

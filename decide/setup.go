@@ -23,6 +23,7 @@ type Setup struct {
 	ID string
 	// Models holds the rule's own model under "", and that of each SKU which has another.
 	Models    map[string]Model
+	Candidate Model  // the model of the policy's trial, if the station has it
 	Lines     []Line // the config's thresholds, which name no model
 	AuditRate float64
 	Bounds    Bounds
@@ -61,7 +62,7 @@ func (s Setup) modelOf(line Line) (Model, bool) {
 // Validate checks the config's thresholds and focus against the loaded models.
 func (s Setup) Validate() error {
 	for _, sku := range slices.Sorted(maps.Keys(s.Models)) {
-		if err := s.Focus.fits(s.Models[sku]); err != nil {
+		if err := s.Focus.Fits(s.Models[sku]); err != nil {
 			return err
 		}
 	}

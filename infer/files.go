@@ -26,6 +26,9 @@ type Source struct {
 	path     string
 	verbatim []byte // the file, if it stands alone
 	digests  [][sha256.Size]byte
+	// companions and card name the other files: the first relative to the model's folder.
+	companions []string
+	card       string
 	// referenceFiles holds the image of each of the card's references.
 	referenceFiles [][]byte
 }
@@ -90,7 +93,7 @@ func (s *Source) readCardBeside() error {
 		if found != "" {
 			return fmt.Errorf("it has two cards, %s and %s: remove one", found, path)
 		}
-		found = path
+		found, s.card = path, path
 		if err := s.overlayFile(path); err != nil {
 			return fmt.Errorf("card %s: %w", path, err)
 		}
@@ -149,7 +152,7 @@ func (s *Source) companion(name string, limit int64) ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("it needs %s in its own folder: %w", name, err)
 	}
-	s.digests = append(s.digests, sha256.Sum256(data))
+	s.digests, s.companions = append(s.digests, sha256.Sum256(data)), append(s.companions, name)
 	return data, nil
 }
 

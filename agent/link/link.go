@@ -38,6 +38,7 @@ type Station struct {
 	Status  func() wire.Status
 	Policy  func(pushed []byte)
 	Command func(payload []byte, reply func(wire.Reply))
+	Piece   func(wire.Piece, []byte) // of a model; in order with the commands
 	Log     *slog.Logger
 }
 

@@ -18,7 +18,7 @@ func (l *Link) receive(m mqtt.Message) {
 	switch address.Channel {
 	case wire.PolicyChannel:
 		l.policies.Put(m)
-	case wire.CommandChannel:
+	case wire.CommandChannel, wire.ModelsChannel:
 		l.commands.Put(m)
 	case wire.AckChannel:
 		var ack wire.Ack
@@ -48,7 +48,11 @@ func (l *Link) handlePolicies(messages []mqtt.Message) {
 
 func (l *Link) handleCommands(messages []mqtt.Message) {
 	for _, m := range messages {
-		l.station.Command(m.Payload, l.reply)
+		if address, _ := wire.ParseTopic(m.Topic); address.Channel == wire.ModelsChannel {
+			l.station.Piece(address.Piece, m.Payload)
+		} else {
+			l.station.Command(m.Payload, l.reply)
+		}
 	}
 }
 

@@ -17,6 +17,7 @@ import (
 
 const (
 	maxIncoming = decide.MaxPolicyBytes
+	modelPieces = wire.ModelsChannel + "/#"
 	heartbeat   = 30 * time.Second
 	// farewell bounds the last status of a station that is stopping.
 	farewell = 2 * time.Second
@@ -51,7 +52,7 @@ func (l *Link) runSession(running context.Context) error {
 
 	stats, _ := l.station.Outbox.Stats()
 	s := &session{conn: conn, lanes: newLanes(stats.LastSeq, l.AckTimeout), pipe: pipe{window: l.MaxMessage}, wake: make(chan struct{}, 1), refused: map[wire.Channel]string{}}
-	if err := l.subscribe(ctx, s, wire.AckChannel, wire.PolicyChannel, wire.CommandChannel, wire.StatusChannel); err != nil {
+	if err := l.subscribe(ctx, s, wire.AckChannel, wire.PolicyChannel, wire.CommandChannel, modelPieces, wire.StatusChannel); err != nil {
 		return err
 	}
 	l.mu.Lock()
@@ -94,8 +95,8 @@ func (l *Link) subscribe(ctx context.Context, s *session, channels ...wire.Chann
 			return err
 		}
 		l.mu.Lock()
-		// The station reads its own status only to notice a twin or a stale will, and can do without.
-		if delete(s.refused, channel); err != nil && channel != wire.StatusChannel {
+		// A site may want no pushed models, and the station's own status only shows it a twin or a stale will.
+		if delete(s.refused, channel); err != nil && channel != wire.StatusChannel && channel != modelPieces {
 			s.refused[channel] = err.Error()
 		}
 		l.mu.Unlock()

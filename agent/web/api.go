@@ -64,6 +64,7 @@ func (a api) localRoutes() *http.ServeMux {
 	mux := a.routes()
 	thenStatus := func(err error) (wire.Status, error) { return a.Status(), err }
 	mux.Handle("POST "+prefix+"/policy/reset", answer(func(*http.Request) (wire.Status, error) { return thenStatus(a.ResetPolicy()) }))
+	mux.Handle("POST "+prefix+"/model/rollback", answer(func(*http.Request) (wire.Status, error) { return thenStatus(a.RollBack()) }))
 	mux.Handle("POST "+prefix+"/policy/confirm", answer(withJSON(func(c Confirmation) (wire.Status, error) { return thenStatus(a.ConfirmThresholds(c.Rule)) })))
 	return mux
 }

@@ -15,6 +15,7 @@ const (
 	Trigger    CommandType = "trigger"     // with the fields of TriggerRequest
 	SetContext CommandType = "set_context" // with the fields of ContextChange
 	HandBack   CommandType = "label"       // with the fields of LabelRequest: the centre's label, for the station to show
+	StageModel CommandType = "stage_model" // with the fields of ModelOffer
 )
 
 // Command is what every message on CommandChannel has, beside the fields of its type.
@@ -34,6 +35,28 @@ type Reply struct {
 	Outcome
 	Frames  []string     `json:"frames,omitempty"`  // pull_frame: the ids of the frame records
 	Context core.Context `json:"context,omitempty"` // set_context: the context now running
+	Staging *Staging     `json:"staging,omitempty"` // stage_model
+}
+
+// ModelOffer announces a model's bundle, and asks how much of it the station has. Once that is all
+// of it, the station checks the model. A staged model runs only when a policy names it.
+type ModelOffer struct {
+	Rule   string         `json:"rule"`
+	Model  core.ModelHash `json:"model"`
+	SHA256 string         `json:"sha256"` // of the bundle
+	Bytes  int64          `json:"bytes"`
+	// MaxMS is the most that one picture may take. 0 leaves that to the station.
+	MaxMS float64 `json:"max_ms,omitempty"`
+}
+
+// MaxBundleBytes bounds a model's bundle, packed and unpacked.
+const MaxBundleBytes = 1 << 30
+
+// Staging is how far a model has come.
+type Staging struct {
+	Received int64   `json:"received"` // send pieces from this offset on
+	Staged   bool    `json:"staged"`
+	MS       float64 `json:"ms,omitempty"` // what one picture took in the check
 }
 
 // Target names recent inspections: one by its id (or an alert's), or those of a part.

@@ -18,6 +18,7 @@ const (
 	FrameKind      Kind = "frame"
 	LabelKind      Kind = "label"
 	AlertKind      Kind = "alert"
+	ShadowKind     Kind = "shadow"
 	DivertKind     Kind = "divert"
 	LossKind       Kind = "loss"
 )
@@ -66,13 +67,36 @@ type Inspection struct {
 	ReviewAt      *core.Score `json:"review_at,omitempty"`
 	RejectAt      *core.Score `json:"reject_at,omitempty"`
 	// Diverted marks a reject that went to review because an operator asked for that.
-	Diverted bool         `json:"diverted,omitempty"`
-	Context  core.Context `json:"context"`
-	Sample   core.Sample  `json:"sample"`
+	Diverted bool `json:"diverted,omitempty"`
+	// Trial is set while the rule has a trial that this part could have been in, and says whether it was.
+	Trial   *TrialArm    `json:"trial,omitempty"`
+	Context core.Context `json:"context"`
+	Sample  core.Sample  `json:"sample"`
 	// Crop is the part of the source that was scored, and that the frame shows.
 	Crop       core.Box         `json:"crop,omitzero"`
 	Detections []core.Detection `json:"detections,omitempty"` // in the source's pixels
 	Stats      *core.ImageStats `json:"stats,omitempty"`
+}
+
+// TrialArm says which side of an A/B trial decided.
+type TrialArm struct {
+	Name      string `json:"name"`
+	Candidate bool   `json:"candidate"`
+}
+
+// Shadow is what a trial's candidate would have said about an inspection. It decided nothing.
+type Shadow struct {
+	Header
+	Inspection string         `json:"inspection"`
+	Rule       string         `json:"rule"`
+	Trial      string         `json:"trial"`
+	Model      core.ModelHash `json:"model"`
+	Verdict    core.Verdict   `json:"verdict"`
+	Score      *core.Score    `json:"score"`
+	Class      string         `json:"class,omitempty"`
+	// Disagrees is true if the verdicts differ. The inspection's frame is then always sent, since
+	// those parts alone make the difference in cost.
+	Disagrees bool `json:"disagrees"`
 }
 
 // Frame describes a picture, whose bytes follow in chunks.
@@ -133,6 +157,7 @@ const (
 	RuleFired    AlertCause = "rule"
 	RunOfRejects AlertCause = "run_of_rejects"
 	RejectRate   AlertCause = "reject_rate"
+	TrialStopped AlertCause = "trial_stopped"
 )
 
 // Alert asks for a person's attention. Its picture is the frame of its inspection.

@@ -25,6 +25,9 @@ type Status struct {
 	PolicySince   time.Time      `json:"policy_since,omitzero"`
 	Refused       *PolicyRefusal `json:"refused,omitempty"` // until a policy is next accepted
 
+	// Staged lists the models that were pushed and checked, which a policy can name.
+	Staged []core.ModelHash `json:"staged_models,omitempty"`
+
 	Rules   map[string]RuleStatus   `json:"rules"`
 	Cameras map[string]CameraStatus `json:"cameras"`
 	Context core.Context            `json:"context"`
@@ -52,10 +55,19 @@ type RuleStatus struct {
 	RejectAt      *core.Score          `json:"reject_at,omitempty"`
 	PolicyVersion int64                `json:"policy_version"`
 	AuditRate     float64              `json:"audit_rate"`
+	Trial         *TrialStatus         `json:"trial,omitempty"`
 	DivertedUntil time.Time            `json:"diverted_until,omitzero"`
 	OpenAlerts    []AlertCause         `json:"open_alerts,omitempty"`
 	Verdicts      map[core.Verdict]int `json:"verdicts"` // since the start
 	Notes         []string             `json:"notes,omitempty"`
+}
+
+// TrialStatus is the state of a rule's trial.
+type TrialStatus struct {
+	Name    string         `json:"name"`
+	Mode    string         `json:"mode"`
+	Model   core.ModelHash `json:"model"`
+	Stopped bool           `json:"stopped"` // by its guard
 }
 
 // SKUModel is a model that serves some SKUs in place of their rule's own.

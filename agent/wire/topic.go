@@ -36,6 +36,7 @@ const (
 	PolicyChannel  Channel = "policy"
 	CommandChannel Channel = "command"
 	ReplyChannel   Channel = "reply"
+	ModelsChannel  Channel = "models" // followed by /SHA256/OFFSET
 )
 
 // Topic is the channel's topic for a station, or for every station if that is "+".
@@ -58,11 +59,23 @@ func (c Chunk) Topic(station string) string {
 	return fmt.Sprintf("%s/%s/%d/%d", FramesChannel.Topic(station), c.ID, c.Index, c.Count)
 }
 
+// Piece names some bytes of a model's bundle.
+type Piece struct {
+	SHA256 string // of the whole bundle
+	Offset int64
+}
+
+// Topic is where the centre sends the piece.
+func (p Piece) Topic(station string) string {
+	return fmt.Sprintf("%s/%s/%d", ModelsChannel.Topic(station), p.SHA256, p.Offset)
+}
+
 // Address is a topic taken apart.
 type Address struct {
 	Station string
 	Channel Channel
 	Chunk   Chunk // on FramesChannel
+	Piece   Piece // on ModelsChannel
 }
 
 // ParseTopic returns false for a topic that is not part of the protocol.
@@ -73,6 +86,11 @@ func ParseTopic(topic string) (Address, bool) {
 		return Address{}, false
 	}
 	address := Address{Station: levels[0], Channel: Channel(levels[1])}
+	if address.Channel == ModelsChannel && len(levels) == 4 {
+		offset, err := strconv.ParseInt(levels[3], 10, 64)
+		address.Piece = Piece{levels[2], offset}
+		return address, err == nil
+	}
 	if address.Channel != FramesChannel {
 		return address, len(levels) == 2
 	}

@@ -25,6 +25,7 @@ type commands struct {
 	Override overrideCommand `cmd:"" help:"Label an inspection good or defect."`
 	Context  contextCommand  `cmd:"" help:"Show or set the running SKU, lot and other context."`
 	Divert   divertCommand   `cmd:"" help:"Send a rule's rejects to review for a time."`
+	Model    modelCommand    `cmd:"" help:"Push a model to a station, check one, or roll one back."`
 	Policy   policyCommand   `cmd:"" help:"Push, show, confirm or reset thresholds."`
 	Score    scoreCommand    `cmd:"" help:"Score images with a model."`
 	Join     joinCommand     `cmd:"" help:"Enrol a station with a hub."`

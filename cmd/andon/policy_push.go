@@ -16,7 +16,12 @@ import (
 )
 
 type policyPushCommand struct {
-	File     string        `arg:"" help:"The policy, as andon tune --policy writes it."`
+	File string `arg:"" help:"The policy, as andon tune --policy writes it."`
+	pushFlags
+}
+
+// pushFlags say how to reach a station through its broker.
+type pushFlags struct {
 	Config   string        `short:"c" placeholder:"FILE" xor:"where" help:"Take the station and the broker from a station's config."`
 	Broker   string        `placeholder:"URL" xor:"where" help:"mqtt://HOST:PORT or mqtts://HOST:PORT."`
 	Station  string        `help:"The station's name."`
@@ -38,9 +43,13 @@ func (c policyPushCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return core.Invalid(err)
 	}
+	return c.pushPolicy(ctx, broker, station, c.File, policy)
+}
+
+func (c pushFlags) pushPolicy(ctx context.Context, broker mqtt.Broker, station, file string, policy []byte) error {
 	answer, err := push.Policy(ctx, broker, station, policy, c.Timeout)
 	if errors.Is(err, push.ErrBadPolicy) {
-		return fmt.Errorf("%s: %w", c.File, err)
+		return fmt.Errorf("%s: %w", file, err)
 	} else if err != nil {
 		return err
 	}
@@ -59,7 +68,7 @@ func (c policyPushCommand) Run(ctx context.Context) error {
 	return err
 }
 
-func (c policyPushCommand) destination() (broker mqtt.Broker, station string, err error) {
+func (c pushFlags) destination() (broker mqtt.Broker, station string, err error) {
 	broker = mqtt.Broker{URL: c.Broker, Username: c.Username, Password: os.Getenv("ANDON_MQTT_PASSWORD"), CA: c.CA, Cert: c.Cert, Key: c.Key, Insecure: c.Insecure}
 	station = c.Station
 	if c.Config != "" {

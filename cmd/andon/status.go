@@ -109,6 +109,9 @@ func (s sheet) rules(rules map[string]wire.RuleStatus) {
 		if v := rule.Verdicts; v[core.Pass]+v[core.Review]+v[core.Reject]+v[core.Error] > 0 {
 			s.row("", "%d pass, %d review, %d reject, %d error since the start", v[core.Pass], v[core.Review], v[core.Reject], v[core.Error])
 		}
+		if trial := rule.Trial; trial != nil {
+			s.row("", "trial %s (%s) of model %s%s", trial.Name, trial.Mode, trial.Model.Short(), map[bool]string{true: ", stopped by its guard"}[trial.Stopped])
+		}
 		if !rule.DivertedUntil.IsZero() {
 			s.row("", "rejects go to review until %s", rule.DivertedUntil.Local().Format(time.DateTime))
 		}

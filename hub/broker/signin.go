@@ -25,9 +25,9 @@ const HubName = "hub"
 
 var (
 	stationWrites = []wire.Channel{wire.StatusChannel, wire.RecordsChannel, wire.FramesChannel + "/>", wire.ReplyChannel}
-	stationReads  = []wire.Channel{wire.StatusChannel, wire.AckChannel, wire.PolicyChannel, wire.CommandChannel}
+	stationReads  = []wire.Channel{wire.StatusChannel, wire.AckChannel, wire.PolicyChannel, wire.CommandChannel, wire.ModelsChannel + "/>"}
 	// Not ack: a station deletes what is acked, and only the hub knows what is stored.
-	toolWrites = []wire.Channel{wire.PolicyChannel, wire.CommandChannel}
+	toolWrites = []wire.Channel{wire.PolicyChannel, wire.CommandChannel, wire.ModelsChannel + "/>"}
 )
 
 // subjects are the topics as NATS spells them, where * and > are the wildcards.

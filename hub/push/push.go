@@ -1,4 +1,4 @@
-// Package push sends a policy to a station through any broker, and learns what became of it.
+// Package push sends a policy or a model to a station through any broker, and learns what became of it.
 package push
 
 import (
@@ -43,17 +43,13 @@ func Policy(ctx context.Context, broker mqtt.Broker, station string, policy []by
 	if err != nil {
 		return Answer{}, fmt.Errorf("%w: %w", ErrBadPolicy, err)
 	}
-	statuses := mqtt.NewInbox(decide.MaxPolicyBytes)
-	conn, err := mqtt.Dial(ctx, broker, mqtt.Client{ID: "andon-push-" + strings.ToLower(rand.Text()[:10]), Receive: statuses.Put, MaxPayload: decide.MaxPolicyBytes})
+	conn, statuses, err := listen(ctx, broker, wire.StatusChannel.Topic(station))
 	if err != nil {
-		return Answer{}, fmt.Errorf("connecting to the broker: %w", err)
+		return Answer{}, err
 	}
 	defer conn.Close()
 	waiting, stop := context.WithTimeout(ctx, patience)
 	defer stop()
-	if err := conn.Subscribe(waiting, wire.StatusChannel.Topic(station)); err != nil {
-		return Answer{}, err
-	}
 	if err := conn.Publish(waiting, mqtt.Message{Topic: wire.PolicyChannel.Topic(station), Payload: policy, Retained: true}); err != nil {
 		return Answer{}, fmt.Errorf("publishing the policy: %w", err)
 	}
@@ -70,6 +66,20 @@ func Policy(ctx context.Context, broker mqtt.Broker, station string, policy []by
 		}
 	})
 	return answer, nil
+}
+
+// listen connects, and gathers the messages of one topic.
+func listen(ctx context.Context, broker mqtt.Broker, topic string) (*mqtt.Conn, *mqtt.Inbox, error) {
+	inbox := mqtt.NewInbox(decide.MaxPolicyBytes)
+	conn, err := mqtt.Dial(ctx, broker, mqtt.Client{ID: "andon-push-" + strings.ToLower(rand.Text()[:10]), Receive: inbox.Put, MaxPayload: decide.MaxPolicyBytes})
+	if err != nil {
+		return nil, nil, fmt.Errorf("connecting to the broker: %w", err)
+	}
+	if err := conn.Subscribe(ctx, topic); err != nil {
+		conn.Close()
+		return nil, nil, err
+	}
+	return conn, inbox, nil
 }
 
 func (a *Answer) hear(m mqtt.Message) {

@@ -1,0 +1,42 @@
+package agent
+
+import (
+	"errors"
+	"time"
+
+	"andon/agent/rollout"
+	"andon/agent/wire"
+)
+
+// stageModel answers an offer: at once while pieces are missing, and otherwise after the check.
+func (s *Station) stageModel(offer wire.ModelOffer, answer func(wire.Staging, error)) {
+	r := s.current().rules[offer.Rule]
+	if r == nil {
+		answer(wire.Staging{}, noSuchRule(offer.Rule))
+		return
+	}
+	staging, check, err := s.depot.Offer(offer)
+	if errors.Is(err, rollout.ErrBusy) {
+		return // the sender asks again, and the check's own answer may come first
+	}
+	if check == nil {
+		answer(staging, err)
+		return
+	}
+	s.background.Go(func() {
+		staging, err := check(s.running, rollout.Limits{Options: keyOf(*r.Rule, "").options, Running: r.models[""].path, Deadline: time.Duration(r.Deadline)})
+		if s.running.Err() != nil {
+			return
+		}
+		if err != nil {
+			s.Log.Warn("refused a model", "model", offer.Model, "reason", err)
+		} else {
+			s.Log.Info("a model is staged", "model", offer.Model)
+			s.changeMu.Lock()
+			s.depot.Prune(s.current().policy.modelsInUse())
+			s.changeMu.Unlock()
+			s.announce()
+		}
+		answer(staging, err)
+	})
+}
