@@ -5,11 +5,12 @@ import (
 	"fmt"
 	"os"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/schollz/progressbar/v3"
 	"golang.org/x/term"
+
+	"andon/internal/table"
 )
 
 // scoreOutput prints rows as they come, and keeps a progress bar out of their way.
@@ -57,7 +58,7 @@ func (o *scoreOutput) print(row scoredImage) error {
 		// Every digit, so that a threshold between two rows divides them at the station too.
 		score = strconv.FormatFloat(float64(*row.Score), 'g', -1, 64)
 	}
-	return o.table.WriteAll([][]string{{noFormula("./", row.File), score, noFormula("'", row.Class), row.Label, string(row.Model)}})
+	return o.table.WriteAll([][]string{{table.NoFormula("./", row.File), score, table.NoFormula("'", row.Class), row.Label, string(row.Model)}})
 }
 
 func (o *scoreOutput) clearBar() {
@@ -71,12 +72,4 @@ func (o *scoreOutput) finish() error {
 		return fmt.Errorf("%d of %d images could not be scored", o.failed, o.rows)
 	}
 	return nil
-}
-
-// noFormula puts a guard before text that a spreadsheet would run.
-func noFormula(guard, text string) string {
-	if strings.IndexAny(text, "=+-@\t\r") == 0 {
-		return guard + text
-	}
-	return text
 }

@@ -38,24 +38,11 @@ func New(s *store.Store, dir string) *Guard {
 var (
 	ErrSignIn    = errors.New("sign in first; a script sends an API token, as `Authorization: Bearer TOKEN`")
 	ErrForbidden = errors.New("only an engineer may do that")
-	ErrCrossSite = errors.New("the request came from another web site")
 )
-
-// Anyone lets in strangers too, but no change that another web site made their browser ask for.
-func (g *Guard) Anyone(next http.Handler) http.Handler {
-	var protection http.CrossOriginProtection
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if protection.Check(r) != nil {
-			g.Refuse(w, r, ErrCrossSite)
-			return
-		}
-		next.ServeHTTP(w, r)
-	})
-}
 
 // Require lets a request through only for a person whose role covers the given one.
 func (g *Guard) Require(role Role, next http.Handler) http.Handler {
-	return g.Anyone(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		person, err := g.identify(r)
 		if err != nil {
 			g.Refuse(w, r, err)
@@ -66,7 +53,7 @@ func (g *Guard) Require(role Role, next http.Handler) http.Handler {
 			return
 		}
 		next.ServeHTTP(w, r)
-	}))
+	})
 }
 
 func (g *Guard) identify(r *http.Request) (Person, error) {

@@ -19,3 +19,18 @@ func (s *Store) EverLabelled(ctx context.Context) ([]Ref, error) {
 func (s *Store) AllClasses(ctx context.Context) ([]string, error) {
 	return all[string](ctx, s.db, `SELECT DISTINCT class FROM classes ORDER BY class`)
 }
+
+// LabelledRule is a rule with frames that an export would take.
+type LabelledRule struct {
+	Station string `json:"station"`
+	Rule    string `json:"rule"`
+	Good    int64  `json:"good"`
+	Defects int64  `json:"defects"`
+}
+
+// LabelledRules lists them by name.
+func (s *Store) LabelledRules(ctx context.Context) ([]LabelledRule, error) {
+	return all[LabelledRule](ctx, s.db, `SELECT station, rule,
+		COUNT(*) FILTER (WHERE label = 'good') AS good, COUNT(*) FILTER (WHERE label = 'defect') AS defects
+		FROM inspections WHERE label <> '' AND label <> 'unsure' AND framed AND NOT disputed GROUP BY station, rule ORDER BY station, rule`)
+}

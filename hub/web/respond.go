@@ -95,6 +95,8 @@ func (s *server) fail(w http.ResponseWriter, r *http.Request, err error) {
 		status, answer.Error = http.StatusRequestEntityTooLarge, "the request is over the limit of "+humanize.IBytes(uint64(tooLarge.Limit))
 	case errors.Is(err, store.ErrNotFound):
 		status, answer.Title = http.StatusNotFound, "Not found"
+	case refusalStatus(err) != 0:
+		status, answer.Title = refusalStatus(err), "Not allowed"
 	case errors.Is(err, core.ErrInvalid):
 	case r.Context().Err() != nil:
 		return

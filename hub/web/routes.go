@@ -2,6 +2,7 @@ package web
 
 import (
 	"net/http"
+	"slices"
 	"strings"
 
 	"andon/hub/access"
@@ -23,11 +24,11 @@ const (
 )
 
 func (s *server) routes() []route {
-	return []route{
+	return slices.Concat(s.accessRoutes(), s.exportRoutes(), []route{
 		{"GET /assets/", anyone, s.assets},
 		{"GET /healthz", anyone, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte("ok\n")) })},
 		{"/", reviewer, api(s, noSuchPage)},
-	}
+	})
 }
 
 var navigation = []struct {
@@ -40,6 +41,9 @@ var navigation = []struct {
 	{"Thresholds", "/thresholds", reviewer},
 	{"Changes", "/changes", reviewer},
 	{"Stations", "/stations", reviewer},
+	{"Export", "/export", engineer},
+	{"Enrolment", "/enrolment", engineer},
+	{"People", "/people", engineer},
 }
 
 // frame is what surrounds the page that answers r.
@@ -48,6 +52,7 @@ func (s *server) frame(r *http.Request) pagekit.Frame {
 	if person.Name == "" {
 		return frame
 	}
+	frame.Account, frame.SignOut = &pagekit.Link{Text: person.Name, Path: "/account", Current: strings.HasPrefix(r.URL.Path, "/account")}, "/signout"
 	for _, entry := range navigation {
 		if person.Role.Covers(entry.role) {
 			current := r.URL.Path == entry.path || strings.HasPrefix(r.URL.Path, entry.path+"/")

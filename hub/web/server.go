@@ -33,6 +33,7 @@ type server struct {
 func New(options Options) http.Handler {
 	s := &server{Options: options, pages: pagekit.Parse(files, "templates/*.html", funcs), assets: pagekit.NewAssets(files)}
 	s.assets["report.css"] = []byte(report.Style)
+	s.Guard.Refuse = s.refuse
 	mux := http.NewServeMux()
 	for _, route := range s.routes() {
 		handler := route.handler
