@@ -27,6 +27,7 @@ type commands struct {
 	Divert   divertCommand   `cmd:"" help:"Send a rule's rejects to review for a time."`
 	Model    modelCommand    `cmd:"" help:"Push a model to a station, check one, or roll one back."`
 	Policy   policyCommand   `cmd:"" help:"Push, show, confirm or reset thresholds."`
+	Hub      hubCommand      `cmd:"" help:"Run the centre: review, escape rates and thresholds for all stations."`
 	Score    scoreCommand    `cmd:"" help:"Score images with a model."`
 	Join     joinCommand     `cmd:"" help:"Enrol a station with a hub."`
 	Simulate simulateCommand `cmd:"" help:"Simulate a belt of parts: as an RTSP camera, a video or labelled stills."`

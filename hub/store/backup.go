@@ -7,9 +7,6 @@ import (
 	"slices"
 )
 
-// Files are the store's entries in its folder.
-var Files = []string{DatabaseFile, DatabaseFile + "-wal", DatabaseFile + "-shm", framesFolder}
-
 // Backup copies the store as of one moment into an empty folder, while a hub goes on using it.
 // It counts the frames that it copied, and those whose files were gone.
 func (s *Store) Backup(ctx context.Context, to string) (frames, gone int, err error) {

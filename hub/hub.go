@@ -1,0 +1,195 @@
+// Package hub is the centre. This package only wires its parts:
+//
+//	broker -> ingest -> store <- web, with overview, thresholds, late and export behind it
+//	broker <- courier <-'
+//
+// access guards the broker and the pages, and estimate is the arithmetic.
+package hub
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"syscall"
+	"time"
+
+	"andon/hub/access"
+	"andon/hub/courier"
+	"andon/hub/ingest"
+	"andon/hub/store"
+	"andon/hub/web"
+	"andon/internal/core"
+	"andon/internal/mqtt"
+)
+
+// Options configure a hub. Addresses are HOST:PORT, and port 0 takes a free one.
+type Options struct {
+	Data   string // the folder
+	Listen string // for the pages and the API
+	// Broker is an existing one to use. Without its URL, the hub runs its own at BrokerListen.
+	Broker       mqtt.Broker
+	BrokerListen string
+	Security     access.Security
+	Retention    store.Retention
+	Log          *slog.Logger
+}
+
+// Hub is a running hub.
+type Hub struct {
+	Store *store.Store
+	Guard *access.Guard
+	// URL is that of the pages, and BrokerURL what stations on this machine connect to.
+	URL, BrokerURL string
+
+	log      *slog.Logger
+	cleanUps []func()
+}
+
+// What the hub's folder holds for the running process alone.
+const (
+	brokerFolder = "broker"
+	lockFile     = "hub.lock"
+)
+
+// Start returns once the pages are up. An existing broker need not be. ctx bounds only the start:
+// the caller must Close the hub.
+func Start(ctx context.Context, options Options) (_ *Hub, err error) {
+	h := &Hub{log: options.Log}
+	defer func() {
+		if err != nil {
+			h.Close()
+		}
+	}()
+	if err = h.lock(options.Data); err != nil {
+		return nil, err
+	}
+	if h.Store, err = store.Open(ctx, options.Data); err != nil {
+		return nil, err
+	}
+	h.onClose(func() { _ = h.Store.Close() })
+	h.Guard = access.New(h.Store, options.Data)
+
+	broker := options.Broker
+	if broker.URL == "" {
+		own, err := h.Guard.StartBroker(options.BrokerListen, filepath.Join(options.Data, brokerFolder), options.Security)
+		if err != nil {
+			return nil, err
+		}
+		h.onClose(own.Close)
+		broker = own.Own()
+	} else if err = broker.Validate(); err != nil {
+		return nil, core.Invalid(err)
+	} else if _, err = broker.TLS(); err != nil {
+		return nil, err
+	}
+	h.BrokerURL = broker.URL
+	subscribed := h.receive(broker)
+	if options.Broker.URL == "" { // so that a station's first records need not be sent twice
+		select {
+		case <-subscribed:
+		case <-time.After(5 * time.Second):
+		}
+	}
+	h.background(func(ctx context.Context) { h.prune(ctx, options.Retention) })
+	return h, h.serve(options)
+}
+
+func (h *Hub) onClose(cleanUp func()) { h.cleanUps = append(h.cleanUps, cleanUp) }
+
+// background runs work until Close, which waits for it.
+func (h *Hub) background(work func(context.Context)) {
+	ctx, stop := context.WithCancel(context.Background())
+	var running sync.WaitGroup
+	running.Go(func() { work(ctx) })
+	h.onClose(func() { stop(); running.Wait() })
+}
+
+// Close stops what Start started, in reverse.
+func (h *Hub) Close() {
+	for _, cleanUp := range slices.Backward(h.cleanUps) {
+		cleanUp()
+	}
+	h.cleanUps = nil
+}
+
+func (h *Hub) lock(folder string) error {
+	var file *os.File
+	err := os.MkdirAll(folder, 0o700)
+	if err == nil {
+		file, err = os.OpenFile(filepath.Join(folder, lockFile), os.O_CREATE|os.O_RDWR, 0o600)
+	}
+	if err != nil {
+		return core.Invalidf("the hub needs a folder that it can write to: %w", err)
+	}
+	h.onClose(func() { _ = file.Close() })
+	if err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
+		return fmt.Errorf("another hub is running on %s; stop it, or give this one another folder: %w", folder, err)
+	}
+	return nil
+}
+
+func (h *Hub) receive(broker mqtt.Broker) (subscribed <-chan struct{}) {
+	first := make(chan struct{})
+	announce := sync.OnceFunc(func() { close(first) })
+	h.background(func(ctx context.Context) {
+		post := &courier.Courier{Store: h.Store, Log: h.log}
+		ingest.Receiver{
+			Broker: broker, ClientID: "andon-hub-" + rand.Text()[:10], Log: h.log, Check: store.Check,
+			Store: func(deliveries []ingest.Delivery) error { return h.Store.Keep(context.WithoutCancel(ctx), deliveries) },
+			Hear:  func(messages []ingest.Heard) { post.Hear(ctx, messages) },
+		}.Serve(ctx, func(conn *mqtt.Conn) {
+			h.log.Info("receiving from the broker", "broker", broker.URL)
+			announce()
+			post.Serve(conn)
+		})
+	})
+	return first
+}
+
+func (h *Hub) prune(ctx context.Context, limits store.Retention) {
+	for rounds := time.Tick(15 * time.Minute); ; {
+		switch pruned, err := h.Store.Prune(ctx, limits, time.Now()); {
+		case err != nil && ctx.Err() == nil:
+			h.log.Error("the retention limits could not be applied", "cause", err)
+		case pruned != store.Pruned{}:
+			h.log.Info("removed what is past the retention limits", "frames", pruned.Frames, "records", pruned.Records)
+		}
+		select {
+		case <-rounds:
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func (h *Hub) serve(options Options) error {
+	listener, url, err := h.Guard.Listen(options.Listen, options.Security)
+	if err != nil {
+		return err
+	}
+	h.URL = url
+	server := &http.Server{
+		Handler:           web.New(web.Options{Store: h.Store, Guard: h.Guard, Log: h.log}),
+		ReadHeaderTimeout: 20 * time.Second, ReadTimeout: 10 * time.Minute, IdleTimeout: 2 * time.Minute,
+		ErrorLog: slog.NewLogLogger(h.log.Handler(), slog.LevelDebug),
+	}
+	go func() {
+		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+			h.log.Error("the pages are down", "cause", err)
+		}
+	}()
+	h.onClose(func() {
+		grace, stop := context.WithTimeout(context.Background(), 3*time.Second)
+		defer stop()
+		_ = server.Shutdown(grace)
+		_ = server.Close()
+	})
+	return nil
+}
