@@ -26,17 +26,20 @@ func (f *Frame) Annotate(zones map[string]core.Zone, masks []core.Zone) ([]byte,
 	size := f.Size()
 	pen := max(1, max(size.X, size.Y)/640)
 	var errs []error
-	var labels []image.Rectangle
+	var taken []image.Rectangle
+	for _, mask := range masks {
+		taken = append(taken, region.Bounds(mask, size))
+	}
 	for i, name := range slices.Sorted(maps.Keys(zones)) {
 		colour := zoneColours[i%len(zoneColours)]
 		corner := region.Bounds(zones[name], size).Min
 		scale := 0.45 * float64(pen)
 		text, descent := gocv.GetTextSizeWithBaseline(name, gocv.FontHersheySimplex, scale, pen)
 		label := image.Rectangle{Max: text.Add(image.Pt(6*pen, 4*pen+descent))}.Add(corner)
-		for slices.ContainsFunc(labels, label.Overlaps) {
+		for slices.ContainsFunc(taken, label.Overlaps) && label.Max.Y+label.Dy() < size.Y {
 			label = label.Add(image.Pt(0, label.Dy()))
 		}
-		labels = append(labels, label)
+		taken = append(taken, label)
 		errs = append(errs,
 			region.Outline(&img, zones[name], colour, pen+1),
 			gocv.Rectangle(&img, label, colour, -1),

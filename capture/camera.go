@@ -70,11 +70,11 @@ func open(spec Spec, watches []Watch, log *slog.Logger, timing timing) (*Camera,
 	c.queue = newQueue(c, kind == Folder || kind == Video && spec.Once)
 
 	c.stopped.Go(func() { c.queue.run(ctx) })
-	c.stopped.Go(func() {
+	go func() {
 		c.feed.run(ctx)
 		c.update(func(s *Status) { s.State = Ended })
 		close(c.ended)
-	})
+	}()
 	if !spec.Once {
 		c.stopped.Go(func() { c.reportOutages(ctx) })
 	}
@@ -116,6 +116,11 @@ func (c *Camera) Post(image []byte) *Look {
 func (c *Camera) Close() {
 	c.stop()
 	c.stopped.Wait()
+	select {
+	case <-c.ended:
+	case <-time.After(c.timing.frozen):
+		c.log.Warn("camera does not stop, and is left behind")
+	}
 }
 
 func (c *Camera) currentWatches() []Watch {

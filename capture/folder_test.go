@@ -201,6 +201,13 @@ func TestAShareThatGoesAwayIsNotInspectedAgain(t *testing.T) {
 	rig.Wait(t, "only its mark to be forgotten", func() bool { marks, _ := l.Marks(); return len(marks) == 3 && marks["a.jpg"] == "" })
 }
 
+func TestAShareThatHangsPutsItsCameraDown(t *testing.T) {
+	t.Parallel()
+	camera := start(t, Spec{Source: t.TempDir()}, []Watch{each}, func(times *timing) { times.frozen = 200 * time.Millisecond })
+	camera.await(Running)
+	camera.feed.(*folderFeed).onDisk(func() { assert.ErrorContains(t, camera.next().err, "does not answer") })
+}
+
 func TestGrabTakesTheNextFileToArrive(t *testing.T) {
 	t.Parallel()
 	folder := t.TempDir()

@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 	"time"
 
 	"github.com/fsnotify/fsnotify"
@@ -37,6 +38,8 @@ type tree struct {
 	directories map[string]*directory
 	folderTurns rota
 	fileTurns   rota
+
+	checks atomic.Uint64
 
 	arrived func(File)
 	left    func(name string)
@@ -107,7 +110,10 @@ func (t *tree) visit(name string) error {
 func (t *tree) list(name string, dir *directory) error {
 	start := time.Now()
 	entries, err := readUnsorted(filepath.Join(t.root, name))
-	if err != nil {
+	if os.IsNotExist(err) && name != "." {
+		return nil
+	} else if err != nil {
+		t.folderTurns.favour(name) // so that every poll reports it
 		return unreadable(filepath.Join(t.root, name), err)
 	}
 	took, first := time.Since(start), dir.listed.IsZero()
@@ -160,6 +166,7 @@ func (t *tree) check(name string) {
 	if dir == nil {
 		return
 	}
+	t.checks.Add(1)
 	old, known := dir.files[name]
 	file, err := stat(t.root, name)
 	switch {

@@ -25,7 +25,7 @@ type candidate struct {
 }
 
 // Watcher hands out each version of each image once, the oldest first.
-// Retry and Delete may be called from any goroutine, the other methods from only one.
+// Retry, Delete and Progress may be called from any goroutine, the other methods from only one.
 type Watcher struct {
 	timing   Timing
 	tree     tree
@@ -133,6 +133,9 @@ func (w *Watcher) replaced(file File) bool {
 	current, present := w.tree.current(file.Name)
 	return !present || !current.same(file) || !current.Seen.Equal(file.Seen)
 }
+
+// Progress rises while a long poll gets on.
+func (w *Watcher) Progress() uint64 { return w.tree.checks.Load() }
 
 // Pending reports whether any file has yet to be taken.
 func (w *Watcher) Pending() bool { return len(w.pending) > 0 }

@@ -53,6 +53,8 @@ func (f ffmpeg) position() time.Duration {
 	return time.Duration(f.Get(gocv.VideoCapturePosMsec) * float64(time.Millisecond)).Round(time.Microsecond)
 }
 
+func (f ffmpeg) isIntra() bool { return f.Get(propertyFrameType) == 'I' }
+
 func (f ffmpeg) size() image.Point {
 	return image.Pt(int(f.Get(gocv.VideoCaptureFrameWidth)), int(f.Get(gocv.VideoCaptureFrameHeight)))
 }

@@ -27,7 +27,7 @@ type video struct {
 	period   time.Duration // between two frames, as the header says
 
 	decoder  ffmpeg
-	packets  *ffmpeg       // while skimming: reads on without decoding, as decoder decodes keyframes only
+	packets  *packets      // while skimming: reads on without decoding, as decoder decodes keyframes only
 	skimmed  bool          // it is tried only once
 	count    int           // frames read
 	resume   int           // those before this number were already dealt with
@@ -99,7 +99,7 @@ func (v *video) Next(demand Demand) (Shot, error) {
 }
 
 func (v *video) read(demand Demand) (Shot, error) {
-	if v.count == 1 && v.resume == 1 && !v.skimmed && demand.sparse() && demand.Due > maxReordering*v.period {
+	if v.count == 1 && v.resume == 1 && !v.skimmed && v.decoder.isIntra() && demand.sparse() && demand.Due > maxReordering*v.period {
 		v.startSkimming()
 	}
 	if v.packets == nil {
@@ -129,45 +129,11 @@ func (v *video) decode() (Shot, error) {
 		v.at += v.period
 	}
 	v.stamp = stamp
-	v.whole = v.whole || v.decoder.Get(propertyFrameType) == 'I'
+	v.whole = v.whole || v.decoder.isIntra() || v.count == 0 && v.startsWithKey()
 	shot := Shot{Number: v.count, At: v.at, Decoded: v.whole, AfterLoss: v.whole && v.lost}
 	v.count++
 	v.lost = v.lost && !v.whole
 	return shot, nil
-}
-
-// startSkimming takes over after the first frame.
-func (v *video) startSkimming() {
-	packets, ok := v.openPackets()
-	if !ok {
-		return
-	}
-	keys, ok := openFFmpeg(v.config.Source, "avdiscard;nonkey", propertyThreads, 1)
-	if ok && packets.advance() && keys.advance() {
-		v.decoder.Close()
-		v.decoder, v.packets = keys, &packets
-		return
-	}
-	if packets.Close(); ok {
-		keys.Close()
-	}
-}
-
-// skim reports false when keyframes will not do.
-func (v *video) skim(demand Demand) (shot Shot, ok bool, err error) {
-	if !demand.sparse() {
-		return shot, false, nil
-	}
-	if !v.packets.advance() {
-		return shot, true, v.end()
-	}
-	at, key := v.packets.position(), v.packets.Get(propertyIsKey) != 0
-	v.at = max(v.at, at)
-	if v.at > demand.Due+demand.Slack || key && (at < v.at || !v.decoder.advance() || v.decoder.position() != at) {
-		return shot, false, nil
-	}
-	v.count++
-	return Shot{Number: v.count - 1, At: v.at, Decoded: key}, true, nil
 }
 
 // end tells a clean end from a cut. Only some containers count their frames: for the others OpenCV
@@ -186,6 +152,15 @@ func (v *video) end() error {
 		return io.EOF
 	}
 	return fmt.Errorf("%w: %s ends after %d of its %d frames; copy or export it again", ErrCutShort, v.config.Source, v.count, v.declared)
+}
+
+// startsWithKey holds for a clip that was trimmed after a keyframe, which it keeps but does not show.
+func (v *video) startsWithKey() bool {
+	packets, ok := v.openPackets()
+	if ok {
+		defer packets.Close()
+	}
+	return ok && packets.advance() && packets.Get(propertyIsKey) != 0
 }
 
 func (v *video) countPackets() (count int) {

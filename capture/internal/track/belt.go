@@ -34,7 +34,7 @@ func (b *belt) see(bgr []byte, busy []box, travel float64) []blob {
 	}
 	threshold := b.followLight(bgr)
 	usual := b.usual.lit(b.light)
-	unlit := colour{1 / b.light[0], 1 / b.light[1], 1 / b.light[2]}
+	unlit := grey(1).over(b.light)
 	// Whatever stays covered while the belt moves three times the zone's length is no part.
 	permanent := float32(3 * max(b.view.Size.X, b.view.Size.Y))
 	var sum colour
@@ -58,14 +58,14 @@ func (b *belt) see(bgr []byte, busy []box, travel float64) []blob {
 		case fromBare > threshold || b.guessed[i]:
 			b.bare[i], b.guessed[i] = now, false
 		default:
-			b.bare[i].approach(now, learningRate)
+			b.bare[i] = b.bare[i].toward(now)
 			if fromUsual <= threshold {
-				sum, count = colour{sum[0] + now[0], sum[1] + now[1], sum[2] + now[2]}, count+1
+				sum, count = sum.plus(now), count+1
 			}
 		}
 	}
 	if count > 0 {
-		b.usual.approach(sum.lit(colour{1 / count, 1 / count, 1 / count}), learningRate)
+		b.usual = b.usual.toward(sum.over(grey(count)))
 	}
 	return b.finder.find(b.contrast, threshold)
 }
@@ -75,22 +75,17 @@ func (b *belt) see(bgr []byte, busy []box, travel float64) []blob {
 func (b *belt) followLight(bgr []byte) (threshold uint8) {
 	const scale = 64 // a histogram's levels for a factor of 1
 	var sample []int
-	var ratios [3]histogram
+	var ratios palette
 	for n := 0; n < len(b.pixels); n += 7 {
 		if i := b.pixels[n]; !b.busy[i] {
 			sample = append(sample, i)
-			for k, level := range colourAt(bgr, i) {
-				ratios[k][min(255, int(scale*(level+0.5)/(b.bare[i][k]*b.light[k]+0.5)+0.5))]++
-			}
+			ratios.add(colourAt(bgr, i).plus(grey(0.5)).over(b.bare[i].lit(b.light).plus(grey(0.5))).lit(grey(scale)))
 		}
 	}
 	if len(sample) < len(b.pixels)/7/12 {
 		return b.leeway
 	}
-	changed := b.light
-	for k := range changed {
-		changed[k] *= float32(ratios[k].quantile(0.5)) / scale
-	}
+	changed := b.light.lit(ratios.median()).over(grey(scale))
 	differences := func(light colour) (h histogram) {
 		for _, i := range sample {
 			h[colourAt(bgr, i).distance(b.bare[i].lit(light))]++
@@ -100,12 +95,10 @@ func (b *belt) followLight(bgr []byte) (threshold uint8) {
 	noise := differences(b.light)
 	if other := differences(changed); other.quantile(0.3) < noise.quantile(0.3) && other.quantile(0.8) <= noise.quantile(0.8) {
 		noise = other
-		for k := range changed {
-			b.light[k] = min(max(changed[k], 0.02), 50)
-		}
+		bound := func(factor float32) float32 { return min(max(factor, 0.02), 50) }
+		b.light = colour{bound(changed.b), bound(changed.g), bound(changed.r)}
 	}
-	// A part that has just come in may fill much of the sample.
-	return min(noise.threshold(), uint8(min(max(leastContrast, 2*noiseFactor*float64(noise.quantile(0.25)+1)), 128)))
+	return noise.threshold()
 }
 
 // absorb takes what lies in the box for a piece of the machine.

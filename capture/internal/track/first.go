@@ -10,7 +10,7 @@ const alike = 30 // levels
 func newBelt(view View, bgr []byte, known *colour) *belt {
 	n := len(view.Inside)
 	b := &belt{
-		view: view, light: colour{1, 1, 1}, finder: newFinder(view),
+		view: view, light: grey(1), finder: newFinder(view),
 		bare: make([]colour, n), barest: make([]colour, n), guessed: make([]bool, n), busy: make([]bool, n),
 		covered: make([]float32, n), contrast: make([]uint8, n),
 	}
@@ -56,7 +56,7 @@ func newBelt(view View, bgr []byte, known *colour) *belt {
 }
 
 // commonest returns the median of the largest group of like colours.
-func (b *belt) commonest(sample []int) (median colour) {
+func (b *belt) commonest(sample []int) colour {
 	const tries = 32
 	var largest []int
 	for n := 0; n < len(sample); n += len(sample)/tries + 1 {
@@ -70,14 +70,11 @@ func (b *belt) commonest(sample []int) (median colour) {
 			largest = group
 		}
 	}
-	for k := range median {
-		var levels histogram
-		for _, i := range largest {
-			levels[int(b.bare[i][k])]++
-		}
-		median[k] = float32(levels.quantile(0.5))
+	var colours palette
+	for _, i := range largest {
+		colours.add(b.bare[i])
 	}
-	return median
+	return colours.median()
 }
 
 // suppose takes the sample's commonest colour for the belt's, and finds what stands out from it.
@@ -87,8 +84,7 @@ func (b *belt) suppose(sample []int) (usual colour, leeway uint8, blobs []blob) 
 	for _, i := range sample {
 		spread[b.bare[i].distance(usual)]++
 	}
-	// Up to half of the sample may be something else, so the noise is judged by its lowest quarter.
-	leeway = uint8(min(max(leastContrast, 2*noiseFactor*float64(spread.quantile(0.25))), 2*alike))
+	leeway = min(spread.threshold(), 2*alike)
 	for _, i := range b.pixels {
 		if b.contrast[i] = b.bare[i].distance(usual); b.contrast[i] <= leeway {
 			b.contrast[i] = 0

@@ -20,7 +20,7 @@ func (t *Tracker) match(blobs []blob, frame int) (best []pair, pace float64) {
 		for _, track := range t.tracks {
 			expected := t.reach(track, frame, tried)
 			for i, blob := range blobs {
-				if likeness := expected.likeness(blob.box); likeness > 0 {
+				if likeness := expected.likeness(blob.box); likeness > 0 && !track.dwarfedBy(blob) {
 					pairs = append(pairs, pair{track, i, likeness})
 				}
 			}
@@ -103,8 +103,12 @@ func (t *Tracker) update(blobs []blob, frame int) (vanished []*track) {
 	}
 	t.travel = 0
 	for _, p := range pairs {
-		if distance := p.track.follow(blobs[p.blob], frame); distance > 0 {
-			t.travel = max(t.travel, distance)
+		// The shape of what covers the zone says nothing about the line.
+		telling := !t.blinds(p.track.blob) && !t.blinds(blobs[p.blob])
+		if distance := p.track.follow(blobs[p.blob], frame); distance > 0 && telling {
+			if p.track.travelled.length() > 2*leastMovement {
+				t.travel = max(t.travel, distance)
+			}
 			t.heading, t.speed = p.track.heading, max(p.track.velocity.length(), 0.9*t.speed)
 		}
 		tracks = append(tracks, p.track)

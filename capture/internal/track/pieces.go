@@ -20,10 +20,15 @@ func (s *sizes) usual() (blob, bool) {
 	return sorted[len(sorted)/2], true
 }
 
+// reach is how far from it a shadow or a piece of it may lie.
+func (b blob) reach() float64 { return 0.2 * math.Sqrt(b.box.area()) }
+
 // isShadowOf reports whether b is faint and slight beside the other, which it adjoins.
 func (b blob) isShadowOf(other blob) bool {
-	adjoins := other.box.grown(3).intersection(b.box).area() > b.box.area()/4
-	return adjoins && b.contrast < 0.6*other.contrast && b.area < 0.4*other.area
+	adjoins := other.box.grown(other.reach()).intersection(b.box).area() > 0
+	// A faint part that is coming in behind a bright one is slight too, but has none of its box inside the other's.
+	slight := b.area < 0.15*other.area && b.whole() || b.area < 0.4*other.area && other.box.grown(3).intersection(b.box).area() > b.box.area()/4
+	return adjoins && slight && b.contrast < 0.6*other.contrast
 }
 
 // assemble joins blobs that together make one part, and returns the largest first.
@@ -38,7 +43,7 @@ func (s *sizes) assemble(blobs []blob, still func(blob) bool) []blob {
 		}
 		i := slices.IndexFunc(parts, func(part blob) bool {
 			enclosed := part.box.intersection(piece.box).area() > 0.6*piece.box.area() && piece.area < 0.6*part.area
-			near := part.box.grown(0.2*math.Sqrt(part.box.area())).intersection(piece.box).area() > 0
+			near := part.box.grown(part.reach()).intersection(piece.box).area() > 0
 			crumb := piece.area < 0.15*part.area
 			both := part.with(piece)
 			fits := known && both.area < 1.35*usual.largest && both.box.area() < 1.6*usual.box.area()

@@ -12,6 +12,7 @@ const leastMovement = 3
 type sighting struct {
 	frame    int
 	position vector
+	whole    bool
 }
 
 // track is one thing, followed from frame to frame.
@@ -24,15 +25,19 @@ type track struct {
 	velocity  vector // pixels a frame
 	measured  bool   // the velocity is its own, and not the line's
 	travelled vector
-	drift     vector // movement since the heading was last set
-	heading   vector // of length 1; zero until it has moved
-	entered   bool   // it is more than a sliver at the zone's edge, whose heading would be guesswork
+	drift     vector  // movement since the heading was last set
+	overtaken float64 // how far other things have moved while it has not
+	heading   vector  // of length 1; zero until it has moved
+	entered   bool    // it is more than a sliver at the zone's edge, whose heading would be guesswork
 
 	best []sighting // the nearest to the centre first
 	done bool
 }
 
 func (t *track) moved() bool { return t.heading != vector{} }
+
+// dwarfedBy reports whether b is too large to be the same thing, seen whole.
+func (t *track) dwarfedBy(b blob) bool { return t.blob.whole() && b.area > 4*t.blob.area }
 
 func (t *track) expected(frame int, pace float64) box {
 	return t.blob.box.moved(t.velocity.times(pace * float64(frame-t.seen)))
@@ -61,7 +66,7 @@ func (t *track) ahead(centre vector) float64 { return centre.minus(t.blob.positi
 
 // consider keeps the latest frame if it is among the best.
 func (t *track) consider(centre vector, keep int) {
-	now := sighting{t.seen, t.blob.position()}
+	now := sighting{t.seen, t.blob.position(), t.blob.whole()}
 	// While it stands still, the newest frames are as good as any and better show its state.
 	if len(t.best) == keep && t.best[keep-1].position.minus(now.position).length() < 0.1 {
 		now.position, t.best = t.best[keep-1].position, t.best[:keep-1]

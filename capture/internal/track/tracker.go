@@ -73,7 +73,7 @@ func (t *Tracker) See(frame int, bgr []byte, keep int) (parts []Part) {
 			parts = t.inspect(parts, gone)
 		}
 	}
-	t.dropFixtures()
+	t.dropFixtures(frame)
 	for _, track := range t.tracks {
 		if track.seen != frame || track.done {
 			continue
@@ -99,35 +99,14 @@ func (t *Tracker) Finish() (parts []Part) {
 	return parts
 }
 
-// blinds reports whether a blob covers the parts' whole way through the zone. If that lasts, the
-// camera was knocked or the light has changed its pattern, and the belt has to be learned afresh.
-func (t *Tracker) blinds(b blob) bool {
-	alongX, alongY := math.Abs(t.heading[0]), math.Abs(t.heading[1])
-	return (b.stretches(0) || alongY > 2*alongX) && (b.stretches(1) || alongX > 2*alongY)
-}
-
-// patience is how many frames that may last: as long as a part of three times the zone's length takes.
-func (t *Tracker) patience() int {
-	if t.speed == 0 {
-		return longStop
-	}
-	return int(3 * t.length() / t.speed)
-}
-
-func (t *Tracker) neverMoved(b blob) bool {
-	return slices.ContainsFunc(t.tracks, func(track *track) bool {
-		return !track.moved() && track.seen-track.born >= shortStop && track.blob.box.likeness(b.box) > 0.7
-	})
-}
-
 func (t *Tracker) length() float64 { return float64(max(t.view.Size.X, t.view.Size.Y)) }
 
 // offCentre is a share of the zone's length.
-func (t *Tracker) offCentre(track *track) float64 {
-	if !track.moved() {
-		return t.centre.minus(track.blob.position()).length() / t.length()
+func (t *Tracker) offCentre(position, heading vector) float64 {
+	if heading == (vector{}) {
+		return t.centre.minus(position).length() / t.length()
 	}
-	return math.Abs(track.ahead(t.centre)) / sizeOf(t.view.Size).span(track.heading)
+	return math.Abs(t.centre.minus(position).dot(heading)) / sizeOf(t.view.Size).span(heading)
 }
 
 func (t *Tracker) ready(track *track, keep int) bool {
@@ -144,7 +123,7 @@ func (t *Tracker) ready(track *track, keep int) bool {
 	}
 	still := track.seen - track.movedAt
 	stopped := still >= shortStop && track.velocity.length() < min(0.05, t.speed/10)
-	return stopped && t.offCentre(track) < 0.02 || still >= longStop && track.blob.whole()
+	return stopped && t.offCentre(track.blob.position(), track.heading) < 0.02 || still >= longStop && track.blob.whole()
 }
 
 func (t *Tracker) inspect(parts []Part, track *track) []Part {
@@ -155,26 +134,16 @@ func (t *Tracker) inspect(parts []Part, track *track) []Part {
 		t.sizes.learn(track.blob)
 		t.colour = new(t.belt.usual.lit(t.belt.light))
 	}
-	if part := track.finish(); !t.start.passed(track, t.centre) {
-		parts = append(parts, part)
+	best := track.best[0]
+	part := track.finish()
+	if t.start.passed(track, t.centre) {
+		return parts
 	}
-	return parts
-}
-
-// dropFixtures gives up on what has never moved while something else has crossed half of the zone.
-func (t *Tracker) dropFixtures() {
-	for _, runner := range t.tracks {
-		if runner.travelled.length() > t.length()/2 {
-			t.tracks = slices.DeleteFunc(slices.Clone(t.tracks), func(track *track) bool {
-				fixed := !track.moved() && track.born <= runner.born && track.seen == runner.seen
-				if fixed {
-					t.belt.absorb(track.blob.box)
-				}
-				return fixed
-			})
-			return
-		}
+	// A verdict on the half of a part that happened to be in view could pass the other half's defect.
+	if !best.whole && t.offCentre(best.position, track.heading) > 0.2 {
+		part = nil
 	}
+	return append(parts, part)
 }
 
 // stride is the number of frames until the next that must be seen: few enough that no part can be

@@ -223,6 +223,11 @@ func TestAPartThatStopsShortOfTheCentreIsInspectedInTheEnd(t *testing.T) {
 	assert.Len(t, s.watch(t), 1)
 }
 
+func TestAPartThatWasNeverSeenWholeIsLostAndNotJudged(t *testing.T) {
+	s := scene{frames: 60, belt: 60, parts: row(1, 100, 0, 200, disc(24)), travel: func(frame int) float64 { return float64(4*frame + 200*min(frame/18, 1)) }}
+	assert.Equal(t, []int{lost}, s.watch(t))
+}
+
 func TestAKnockedCameraIsReportedAndRecoveredFrom(t *testing.T) {
 	s := scene{frames: 400, belt: 60, travel: steady(4), parts: row(16, 100, 90, 200, disc(24)), fixed: func(_, y, frame int) float64 {
 		if edge := 5 + 15*min(frame/60, 1); y < edge {

@@ -76,7 +76,13 @@ func (w *child) takeOrders(triggers *triggers) {
 }
 
 // serve runs until the source ends or fails.
-func (w *child) serve(job Job) error {
+func (w *child) serve(job Job) (err error) {
+	defer func() {
+		// Nobody reads a worker's standard error.
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("its worker met a fault in Andon, and is replaced: %v", cause)
+		}
+	}()
 	source, err := stream.Open(job.Source)
 	if err != nil {
 		return err
