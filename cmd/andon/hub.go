@@ -20,6 +20,8 @@ type hubCommand struct {
 	Data string `default:"andon-hub" env:"ANDON_HUB_DATA" placeholder:"DIR" help:"The hub's folder (default: ${default})."`
 
 	Serve  hubServeCommand  `cmd:"" default:"withargs" help:"Run the hub. This is what plain andon hub does."`
+	People hubPeopleCommand `cmd:"" help:"List or add people, or replace a lost password."`
+	Token  hubTokenCommand  `cmd:"" help:"Print a one-time token for andon join."`
 	Backup hubBackupCommand `cmd:"" help:"Copy the hub, running or not, to a new folder."`
 }
 

@@ -28,8 +28,10 @@ type commands struct {
 	Model    modelCommand    `cmd:"" help:"Push a model to a station, check one, or roll one back."`
 	Policy   policyCommand   `cmd:"" help:"Push, show, confirm or reset thresholds."`
 	Hub      hubCommand      `cmd:"" help:"Run the centre: review, escape rates and thresholds for all stations."`
-	Score    scoreCommand    `cmd:"" help:"Score images with a model."`
 	Join     joinCommand     `cmd:"" help:"Enrol a station with a hub."`
+	Export   exportCommand   `cmd:"" help:"Write a hub's labelled frames as a data set, split for training."`
+	Import   importCommand   `cmd:"" help:"Take corrected labels from an export back into the hub."`
+	Score    scoreCommand    `cmd:"" help:"Score images with a model."`
 	Simulate simulateCommand `cmd:"" help:"Simulate a belt of parts: as an RTSP camera, a video or labelled stills."`
 	Tune     tuneCommand     `cmd:"" help:"Choose thresholds from labelled scores and what mistakes cost."`
 }
