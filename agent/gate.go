@@ -38,6 +38,12 @@ func (g *gate) leave() {
 // background is for work of a trigger that may go on after it has left.
 func (g *gate) background(work func()) { g.running.Go(work) }
 
+func (g *gate) isShut() bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.closed
+}
+
 func (g *gate) shut() {
 	g.mu.Lock()
 	g.closed = true

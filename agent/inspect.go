@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"errors"
 	"fmt"
 	"sync"
 	"time"
@@ -21,13 +22,14 @@ func (s *Station) inspectAll(c *camera, lanes int) {
 		for look := range c.Looks() {
 			result := make(chan occasion, 1)
 			judged <- result
-			go func() { result <- s.judge(c.spec.ID, look, look.Rules, nil) }()
+			go s.judge(c.spec.ID, look, look.Rules, nil, result)
 		}
 	}()
 	var unconfirmed sync.WaitGroup
 	for result := range judged {
 		o := <-result
 		o.enforceDeadlines()
+		s.signalPart(o)
 		unconfirmed.Add(1)
 		s.record(o, unconfirmed.Done)
 	}
@@ -41,24 +43,31 @@ type occasion struct {
 	look     *capture.Look
 	context  core.Context
 	findings []finding
+	blind    bool // the camera is down, so this look is about no part
+	// developed is closed once the findings' views are filled in. The verdicts do not wait for that.
+	developed chan struct{}
 }
 
 type finding struct {
 	rule *rule
 	decide.Decision
-	view   view // what the decision rests on; empty if there was no picture
-	arm    *wire.TrialArm
-	shadow *shadow
+	view     *view // what the decision rests on; empty if there was no picture
+	arm      *wire.TrialArm
+	shadow   *shadow
+	diverted bool
 }
 
 // judge scores a look and decides, by one plan throughout. asked is the context of a trigger.
-func (s *Station) judge(cameraID string, look *capture.Look, ruleIDs []string, asked core.Context) occasion {
+// It sends the occasion to result, which must have room, and then develops the pictures.
+func (s *Station) judge(cameraID string, look *capture.Look, ruleIDs []string, asked core.Context, result chan<- occasion) {
 	defer look.Release()
 	p, giveBack := s.borrow()
 	defer giveBack()
 	context, doubt := s.contextOf(p, cameraID, look, asked)
-	o := occasion{plan: p, camera: cameraID, look: look, context: context}
 	frames, err := look.Frames()
+	o := occasion{plan: p, camera: cameraID, look: look, context: context, developed: make(chan struct{})}
+	o.blind = err != nil && look.Source == "" && !errors.Is(err, capture.ErrMissed)
+	defer close(o.developed)
 	views := viewer{frames: frames, metrics: s.metrics}
 	defer views.close()
 	for _, id := range ruleIDs {
@@ -66,7 +75,7 @@ func (s *Station) judge(cameraID string, look *capture.Look, ruleIDs []string, a
 		if r == nil || r.Camera != cameraID { // a reload took it away
 			continue
 		}
-		f := finding{rule: r}
+		f := finding{rule: r, view: &view{}}
 		if err == nil {
 			f = s.decide(r, &views, context)
 		} else {
@@ -76,9 +85,11 @@ func (s *Station) judge(cameraID string, look *capture.Look, ruleIDs []string, a
 			f.doubt(policyLost)
 		}
 		f.doubt(doubt)
+		f.divert(s.line.divertedUntil(id))
 		o.findings = append(o.findings, f)
 	}
-	return o
+	result <- o
+	views.develop()
 }
 
 // decide applies one rule to each frame of a look, and keeps the worst.
@@ -113,9 +124,9 @@ func (s *Station) decide(r *rule, views *viewer, context core.Context) (worst fi
 		}
 	}
 	if kept == nil {
-		return finding{rule: r, Decision: decide.Failed(capture.ErrNoPicture)}
+		return finding{rule: r, Decision: decide.Failed(capture.ErrNoPicture), view: &view{}}
 	}
-	worst.view, worst.arm = kept.develop(), arm
+	worst.view, worst.arm = kept.keep(), arm
 	worst.shadow = s.castShadow(r, trial, kept)
 	return worst
 }
@@ -127,13 +138,20 @@ func (f *finding) doubt(reason string) {
 	}
 }
 
+// divert sends a reject to review, if an operator has asked for that until a time.
+func (f *finding) divert(until time.Time) {
+	if f.Verdict == core.Reject && !until.IsZero() {
+		f.Verdict, f.diverted, f.Reason = core.Review, true, "rejects go to review until "+until.UTC().Format(time.RFC3339)
+	}
+}
+
 // enforceDeadlines turns a verdict that came too late for its part into an error.
 func (o *occasion) enforceDeadlines() {
 	took := time.Since(o.look.Time)
 	for i := range o.findings {
 		f := &o.findings[i]
 		if deadline := time.Duration(f.rule.Deadline); deadline > 0 && took > deadline && f.Verdict != core.Error {
-			f.Decision = decide.Failed(tooLate(deadline))
+			f.Decision, f.diverted = decide.Failed(tooLate(deadline)), false
 		}
 	}
 }

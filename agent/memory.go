@@ -62,19 +62,19 @@ func (m *memory) write(fill func(*buffer.Batch)) buffer.Receipt {
 	return m.outbox.Write(fill)
 }
 
-// observe finishes an inspection with what depends on earlier ones: it diverts, draws the sample,
+// observe finishes an inspection with what depends on earlier ones: it draws the sample,
 // and returns the alerts that are due.
-func (m *memory) observe(b *buffer.Batch, o occasion, f finding, inspection *wire.Inspection, divertedUntil time.Time) (alerts []wire.AlertCause) {
-	r := m.of(f.rule.ID)
+func (m *memory) observe(b *buffer.Batch, o occasion, f finding, inspection *wire.Inspection) (alerts []wire.AlertCause) {
+	r, verdict := m.of(f.rule.ID), ruleVerdict(inspection)
 	if alert := f.rule.Alert; alert != nil {
 		timing := decide.AlertTiming{Hold: time.Duration(alert.Hold), Clear: time.Duration(alert.Clear), Cooldown: time.Duration(alert.Cooldown)}
-		if r.Latch.Observe(timing, f.Verdict, o.look.Scene) {
+		if r.Latch.Observe(timing, verdict, o.look.Scene) {
 			alerts = append(alerts, wire.RuleFired)
 		}
 	} else {
 		r.Latch = decide.Latch{}
 	}
-	run, rate := r.Guard.Observe(decide.RejectLimits(f.rule.RejectLimits), f.Verdict)
+	run, rate := r.Guard.Observe(decide.RejectLimits(f.rule.RejectLimits), verdict)
 	if run {
 		alerts = append(alerts, wire.RunOfRejects)
 	}
@@ -85,11 +85,6 @@ func (m *memory) observe(b *buffer.Batch, o occasion, f finding, inspection *wir
 		alerts = append(alerts, wire.TrialStopped)
 	}
 
-	if f.Verdict == core.Reject && !divertedUntil.IsZero() {
-		f.Verdict = core.Review
-		inspection.Verdict, inspection.Diverted = core.Review, true
-		inspection.Reason = "rejects go to review until " + divertedUntil.UTC().Format(time.RFC3339)
-	}
 	sampling := o.plan.config.Sampling
 	inspection.Sample = r.Sampler.Draw(f.Decision, decide.SampleLimits{CollectPerDay: sampling.CollectPerDay, RejectsPerHour: sampling.RejectsPerHour}, time.Now(), rand.Float64())
 	if len(alerts) > 0 && inspection.Sample.Reason == core.NotSampled {
@@ -120,6 +115,12 @@ func (m *memory) guardTrial(b *buffer.Batch, rule string, trial *decide.Trial, v
 	r.StoppedTrial = trial.Name
 	r.store(b, rule)
 	return true
+}
+
+func (m *memory) runOpen(rule string) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.of(rule).Guard.RunOpen
 }
 
 func (m *memory) trialStopped(rule, trial string) bool {

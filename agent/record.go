@@ -27,6 +27,7 @@ type stored struct {
 // record writes an occasion's records in one transaction with the mark on its file, so that a file
 // is inspected exactly once. It does not wait for the disk; done is called when that has answered.
 func (s *Station) record(o occasion, done func()) []wire.Inspection {
+	<-o.developed
 	inspections := make([]wire.Inspection, len(o.findings))
 	pending := stored{look: o.look, done: done}
 	var recent []buffer.Inspection
@@ -34,7 +35,7 @@ func (s *Station) record(o occasion, done func()) []wire.Inspection {
 		for i, f := range o.findings {
 			inspection := &inspections[i]
 			*inspection = o.describe(f)
-			alerts := s.memory.observe(b, o, f, inspection, s.line.divertedUntil(f.rule.ID))
+			alerts := s.memory.observe(b, o, f, inspection)
 
 			tier := buffer.Records
 			if inspection.Verdict == core.Pass && inspection.Sample.Reason == core.NotSampled {
@@ -93,7 +94,7 @@ func (o occasion) describe(f finding) wire.Inspection {
 	const maxReason = 1000
 	inspection := wire.Inspection{
 		Camera: o.camera, Rule: f.rule.ID, Verdict: f.Verdict, Reason: f.Reason[:min(len(f.Reason), maxReason)], Source: o.look.Source,
-		Model: f.Model, PolicyVersion: f.PolicyVersion, Trial: f.arm, Context: o.context, Stats: f.view.stats,
+		Model: f.Model, PolicyVersion: f.PolicyVersion, Diverted: f.diverted, Trial: f.arm, Context: o.context, Stats: f.view.stats,
 		Crop: core.Box{float64(f.view.place.Min.X), float64(f.view.place.Min.Y), float64(f.view.place.Max.X), float64(f.view.place.Max.Y)},
 	}
 	if f.Worst != nil {

@@ -58,8 +58,8 @@ func (s *Station) swapPlan() error {
 }
 
 func needsRestart(old, next *config.Config) error {
-	if old.Station != next.Station || old.Data != next.Data || old.Listen != next.Listen || old.API.Cert != next.API.Cert || old.API.Key != next.API.Key {
-		return core.Invalidf("station, data, listen, api.cert and api.key change only with a restart")
+	if old.Station != next.Station || old.Data != next.Data || old.Listen != next.Listen || old.API.Cert != next.API.Cert || old.API.Key != next.API.Key || !reflect.DeepEqual(old.PLC, next.PLC) {
+		return core.Invalidf("station, data, listen, api.cert, api.key and plc change only with a restart")
 	}
 	return nil
 }

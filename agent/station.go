@@ -49,6 +49,7 @@ type Station struct {
 	commands *commandLog
 	webhook  *webhook
 	metrics  *metrics
+	onPart   func(PartResult) // set before Run
 	depot    *rollout.Depot
 	link     atomic.Pointer[link.Link] // nil without a broker
 
@@ -56,6 +57,7 @@ type Station struct {
 	confirming sync.WaitGroup
 	unstored   atomic.Int64 // inspections whose records could not be written
 	triggers   gate
+	opened     chan struct{} // closed once Run has opened the cameras
 	shadows    chan *shadow
 	running    context.Context // ends when the background work is to stop
 	background sync.WaitGroup
@@ -72,7 +74,7 @@ type Station struct {
 func Open(cfg *config.Config, options Options) (*Station, error) {
 	s := &Station{
 		Options: options, instance: strings.ToLower(rand.Text()[:10]), depot: rollout.Open(cfg.Data),
-		stored: make(chan stored, maxUnconfirmed), shadows: make(chan *shadow, maxShadows),
+		stored: make(chan stored, maxUnconfirmed), opened: make(chan struct{}), shadows: make(chan *shadow, maxShadows),
 	}
 	s.metrics = newMetrics(s)
 	var err error
@@ -127,6 +129,7 @@ func (s *Station) Run(ctx context.Context, reloads <-chan os.Signal) error {
 	s.changeMu.Lock()
 	s.syncCameras()
 	s.changeMu.Unlock()
+	close(s.opened)
 	s.background.Go(func() { s.webhook.deliver(s.running, s.Config) })
 	s.background.Go(func() { s.announceCameraChanges(s.running) })
 	s.background.Go(func() { s.judgeShadows(s.running) })

@@ -3,7 +3,6 @@ package agent
 import (
 	"context"
 	"fmt"
-	"image"
 	"runtime"
 	"syscall"
 
@@ -25,14 +24,11 @@ func (s *Station) trialFor(r *rule, context core.Context) (*decide.Trial, *decid
 	return trial, candidate
 }
 
-// A shadow is an inspection that waits for a candidate's opinion. It holds a copy of the pixels in
-// Go's memory, so that it can be dropped without ceremony.
+// A shadow is an inspection that waits for a candidate's opinion.
 type shadow struct {
 	trial      string
-	pixels     []byte
-	size       image.Point
+	view       *view
 	evidence   *core.Evidence // if the candidate's model is the one that decided
-	picture    []byte
 	inspection wire.Inspection
 }
 
@@ -43,11 +39,11 @@ func (s *Station) castShadow(r *rule, trial *decide.Trial, kept *shot) *shadow {
 	if trial == nil || trial.Mode != decide.InShadow || kept.err != nil {
 		return nil
 	}
-	cast := &shadow{trial: trial.Name, picture: kept.view.picture}
+	cast := &shadow{trial: trial.Name, view: kept.view}
 	if kept.scorer == r.candidate.scorer {
 		cast.evidence = kept.evidence
 	} else if len(s.shadows) < maxShadows {
-		cast.pixels, cast.size = kept.crop.ToBytes(), kept.place.Size()
+		kept.shadowed = true
 	} else {
 		s.metrics.unshadowed.Inc()
 		return nil
@@ -95,7 +91,7 @@ func (s *Station) judgeShadow(cast *shadow) {
 	}
 	decision, err := decide.Decision{}, error(nil)
 	if cast.evidence == nil {
-		cast.evidence, err = scorePixels(r.candidate, cast)
+		cast.evidence, err = scorePixels(r.candidate, cast.view)
 	}
 	if decision = candidate.Decide(cast.evidence, of.Context); err != nil {
 		decision = decide.Failed(err)
@@ -111,7 +107,7 @@ func (s *Station) judgeShadow(cast *shadow) {
 		}
 		add(b, tier, tagOf(wire.ShadowKind, of), of.Time, &record.Header, &record)
 		if record.Disagrees && of.Sample.Reason == core.NotSampled {
-			addFrame(b, buffer.ReviewFrames, of, cast.picture)
+			addFrame(b, buffer.ReviewFrames, of, cast.view.picture)
 		}
 		if s.memory.guardTrial(b, r.ID, trial, decision.Verdict) {
 			s.raise(b, p, of, wire.TrialStopped)
@@ -119,14 +115,14 @@ func (s *Station) judgeShadow(cast *shadow) {
 	})
 }
 
-func scorePixels(m model, cast *shadow) (*core.Evidence, error) {
-	picture, err := gocv.NewMatFromBytes(cast.size.Y, cast.size.X, gocv.MatTypeCV8UC3, cast.pixels)
+func scorePixels(m model, of *view) (*core.Evidence, error) {
+	picture, err := gocv.NewMatFromBytes(of.place.Dy(), of.place.Dx(), gocv.MatTypeCV8UC3, of.pixels)
 	if err != nil {
 		return nil, fmt.Errorf("copying the picture: %w", err)
 	}
 	defer picture.Close()
 	evidence, err := m.scorer.Score(picture)
-	runtime.KeepAlive(cast.pixels)
+	runtime.KeepAlive(of.pixels)
 	return &evidence, err
 }
 

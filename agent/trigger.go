@@ -41,17 +41,22 @@ func (s *Station) startTrigger(request wire.TriggerRequest, image []byte) (answe
 	if err != nil {
 		return nil, err
 	}
+	return s.launch(ask{plan: p, context: asked, image: image, start: start}, byCamera, deadline)
+}
+
+// launch starts each camera's share of a trigger.
+func (s *Station) launch(a ask, byCamera map[string][]string, deadline time.Duration) (answer func() wire.Outcome, err error) {
 	if !s.triggers.enter() {
 		return nil, errStopping
 	}
-	ctx, cancel := context.WithDeadlineCause(context.Background(), start.Add(deadline), tooLate(deadline))
+	ctx, cancel := context.WithDeadlineCause(context.Background(), a.start.Add(deadline), tooLate(deadline))
 	cameraIDs := slices.Sorted(maps.Keys(byCamera))
 	inspections := make([][]wire.Inspection, len(cameraIDs))
 	var cameras sync.WaitGroup
 	for i, id := range cameraIDs {
-		cameras.Go(func() {
-			inspections[i] = s.inspectNow(ctx, ask{p, id, byCamera[id], asked, image, start})
-		})
+		share := a
+		share.camera, share.rules = id, byCamera[id]
+		cameras.Go(func() { inspections[i] = s.inspectNow(ctx, share) })
 	}
 	return func() wire.Outcome {
 		defer s.triggers.leave()
@@ -104,6 +109,9 @@ type ask struct {
 	context core.Context
 	image   []byte
 	start   time.Time
+	refusal error // if set, why the part is not to be looked at
+	// decided, if set, gets the occasion as soon as its verdicts stand, before anything is encoded or stored.
+	decided func(occasion)
 }
 
 // settling is how long a caller waits for the disk, so that the id it gets has all but always
@@ -113,11 +121,15 @@ const settling = 50 * time.Millisecond
 func (s *Station) inspectNow(ctx context.Context, a ask) []wire.Inspection {
 	o, err := s.judgeNow(ctx, a)
 	if err != nil {
-		o = occasion{plan: a.plan, camera: a.camera, look: cmp.Or(o.look, &capture.Look{Time: a.start, Scene: a.start})}
+		o = occasion{plan: a.plan, camera: a.camera, look: cmp.Or(o.look, &capture.Look{Time: a.start, Scene: a.start}), developed: make(chan struct{})}
+		close(o.developed)
 		o.context, _ = s.contextOf(a.plan, a.camera, o.look, a.context)
 		for _, id := range a.rules {
-			o.findings = append(o.findings, finding{rule: a.plan.rules[id], Decision: decide.Failed(err)})
+			o.findings = append(o.findings, finding{rule: a.plan.rules[id], Decision: decide.Failed(err), view: &view{}})
 		}
+	}
+	if a.decided != nil {
+		a.decided(o)
 	}
 	durable := make(chan struct{})
 	inspections := s.record(o, func() { close(durable) })
@@ -133,9 +145,14 @@ func (s *Station) inspectNow(ctx context.Context, a ask) []wire.Inspection {
 // judgeNow returns by ctx's deadline, even while the model is still at work. With an error, the
 // occasion holds only the look, if there was one.
 func (s *Station) judgeNow(ctx context.Context, a ask) (occasion, error) {
+	select {
+	case <-s.opened:
+	case <-ctx.Done():
+		return occasion{}, context.Cause(ctx)
+	}
 	c := s.openCameras()[a.camera]
-	if c == nil {
-		return occasion{}, errors.New("the camera is not running")
+	if c == nil || a.refusal != nil {
+		return occasion{}, cmp.Or(a.refusal, errors.New("the camera is not running"))
 	}
 	var look *capture.Look
 	if a.image != nil {
@@ -152,10 +169,13 @@ func (s *Station) judgeNow(ctx context.Context, a ask) (occasion, error) {
 	result := make(chan occasion, 1)
 	s.triggers.background(func() {
 		defer c.triggerLanes.Release(1)
-		result <- s.judge(a.camera, look, a.rules, a.context)
+		s.judge(a.camera, look, a.rules, a.context, result)
 	})
 	select {
 	case o := <-result:
+		if a.decided == nil { // this caller's answer has the records in it, so they count against the deadline
+			<-o.developed
+		}
 		if len(o.findings) != len(a.rules) {
 			return o, errRuleGone
 		}

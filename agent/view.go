@@ -31,6 +31,7 @@ type shot struct {
 	evidence *core.Evidence
 	err      error
 	view     *view
+	shadowed bool // a shadow trial wants the pixels
 }
 
 // A view is what is kept of a shot once its pixels are gone.
@@ -39,6 +40,7 @@ type view struct {
 	detections []core.Detection // in the crop's pixels
 	stats      *core.ImageStats
 	picture    []byte
+	pixels     []byte // for a shadow: in Go's memory, so that one can be dropped without ceremony
 }
 
 func (v *viewer) shoot(frame int, zone core.Zone, scorer *infer.Model) *shot {
@@ -63,21 +65,31 @@ func (v *viewer) shoot(frame int, zone core.Zone, scorer *infer.Model) *shot {
 	return s
 }
 
-// develop measures and encodes the crop, which only the frame that decides is worth.
-func (s *shot) develop() view {
-	if s.crop == nil {
-		return view{}
-	}
+// keep returns the view that develop will fill in. Only a frame that decides is worth that.
+func (s *shot) keep() *view {
 	if s.view == nil {
-		s.view = &view{place: s.place, stats: new(capture.Measure(*s.crop))}
+		s.view = &view{}
+	}
+	return s.view
+}
+
+// develop measures and encodes the crops that were kept.
+func (v *viewer) develop() {
+	for _, s := range v.shots {
+		if s.view == nil || s.crop == nil {
+			continue
+		}
+		s.view.place, s.view.stats = s.place, new(capture.Measure(*s.crop))
 		if s.view.picture, _ = s.frame.Original(s.zone); s.view.picture == nil {
 			s.view.picture, _ = picture.EncodeJPEG(*s.crop) // without a picture, the verdict still stands
 		}
 		if s.evidence != nil {
 			s.view.detections = s.evidence.Detections
 		}
+		if s.shadowed {
+			s.view.pixels = s.crop.ToBytes()
+		}
 	}
-	return *s.view
 }
 
 func (v *viewer) close() {

@@ -21,6 +21,7 @@ type Config struct {
 	Listen   string   `yaml:"listen"`
 	API      API      `yaml:"api"`
 	MQTT     *MQTT    `yaml:"mqtt"`
+	PLC      *PLC     `yaml:"plc"`
 	Storage  Storage  `yaml:"storage"`
 	Sampling Sampling `yaml:"sampling"`
 	Shifts   Shifts   `yaml:"shifts"`

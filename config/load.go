@@ -37,6 +37,7 @@ func load(path string, needSecrets bool) (*Config, error) {
 	c.shifts()
 	c.cameras()
 	c.rules()
+	c.plc()
 	if len(c.faults) > 0 {
 		return nil, errors.Join(c.faults...)
 	}

@@ -30,6 +30,12 @@ mqtt:                       # without this section the station only buffers
   max_message: 128kB        # frames are cut into chunks that fit
   bandwidth: 0              # bytes a second, such as 200kB; 0 is no cap
 
+#> plc:                              # a Modbus TCP server; it has no authentication
+#>   listen: 192.0.2.10:502          # 127.0.0.1:5020 if left out
+#>   allow: [192.0.2.20, 192.0.2.64/28]   # required off loopback
+#>   rules: [crack]                  # the worst verdict wins; all external or all part rules if left out
+#>   recipes: {1: A-100, 2: B-200}   # a recipe number's SKU
+
 storage:
   outbox: 1GB               # past this, the least valuable records are shed
   recent: 2GB               # the latest frames of every verdict

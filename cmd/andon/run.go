@@ -10,6 +10,7 @@ import (
 	"syscall"
 
 	"andon/agent"
+	"andon/agent/plc"
 	"andon/agent/web"
 	"andon/config"
 )
@@ -52,6 +53,13 @@ func serveStation(ctx context.Context, cfg *config.Config, options agent.Options
 		return err
 	}
 	defer server.Close()
+	if cfg.PLC != nil && options.Mode == agent.Continuous {
+		modbus, err := plc.Serve(station)
+		if err != nil {
+			return err
+		}
+		defer modbus.Close()
+	}
 	started(server.URL)
 	return station.Run(ctx, reloads)
 }

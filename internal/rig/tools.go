@@ -3,6 +3,7 @@ package rig
 
 import (
 	"os"
+	"os/exec"
 	"path/filepath"
 	"testing"
 	"time"
@@ -32,4 +33,17 @@ func Wait(t testing.TB, what string, done func() bool) {
 			t.Fatalf("gave up waiting for %s", what)
 		}
 	}
+}
+
+// SystemTool returns the path of a program that conda-forge lacks. CI installs it; elsewhere a
+// test that needs it is skipped without it.
+func SystemTool(t testing.TB, name string) string {
+	t.Helper()
+	path, err := exec.LookPath(name)
+	if err != nil && os.Getenv("CI") != "" {
+		t.Fatal(err)
+	} else if err != nil {
+		t.Skipf("install %s to run this test", name)
+	}
+	return path
 }

@@ -1,0 +1,116 @@
+package agent
+
+import (
+	"cmp"
+	"slices"
+	"sync"
+	"time"
+
+	"andon/capture"
+	"andon/config"
+	"andon/internal/core"
+)
+
+// PartResult is the one verdict on a part that the PLC's rules make together. It is known before
+// any picture is encoded or anything stored.
+type PartResult struct {
+	Verdict core.Verdict
+	Score   core.Score // of the rule that decided; 0 if it has none
+	Part    string
+	Due     time.Time // the end of the part's deadline
+}
+
+// partDeadline is how long a result for a part rule without a deadline of its own counts as fresh.
+const partDeadline = 2 * time.Second
+
+// gateDeadline is the shortest deadline of the PLC's rules.
+func (p *plan) gateDeadline() time.Duration {
+	deadline := config.MaxDeadline
+	for _, id := range p.config.PLC.Rules {
+		deadline = min(deadline, cmp.Or(time.Duration(p.rules[id].Deadline), partDeadline))
+	}
+	return deadline
+}
+
+// combine takes the worst of the PLC's rules. Unless all of them spoke, the part has not passed.
+func (p *plan) combine(findings []finding) (result PartResult) {
+	findings = slices.DeleteFunc(slices.Clone(findings), func(f finding) bool { return !slices.Contains(p.config.PLC.Rules, f.rule.ID) })
+	if len(findings) == 0 {
+		return PartResult{}
+	}
+	worst := findings[0].Decision
+	for _, f := range findings {
+		if f.Worse(worst) {
+			worst = f.Decision
+		}
+	}
+	if result.Verdict = worst.Verdict; len(findings) < len(p.config.PLC.Rules) {
+		result.Verdict = core.Error
+	} else if worst.Worst != nil {
+		result.Score = worst.Worst.Score
+	}
+	return result
+}
+
+// OnPart sets who hears of each part that the PLC's rules notice by themselves, in order. It must
+// be called before Run, and listener must not block.
+func (s *Station) OnPart(listener func(PartResult)) { s.onPart = listener }
+
+func (s *Station) signalPart(o occasion) {
+	if s.onPart == nil || o.blind {
+		return
+	}
+	if result := o.plan.combine(o.findings); result.Verdict != "" {
+		result.Part, result.Due = o.context[core.Part], o.look.Time.Add(o.plan.gateDeadline())
+		s.onPart(result)
+	}
+}
+
+// TriggerPart inspects a part with the PLC's rules. It does not wait, and calls decided exactly
+// once. If refusal is not nil, nothing is looked at, and that is the part's error.
+func (s *Station) TriggerPart(context core.Context, refusal error, decided func(PartResult)) {
+	start, p := time.Now(), s.current()
+	byCamera, deadline := map[string][]string{}, p.gateDeadline()
+	for _, id := range p.config.PLC.Rules {
+		byCamera[p.rules[id].Camera] = append(byCamera[p.rules[id].Camera], id)
+	}
+	var (
+		mu       sync.Mutex
+		findings []finding
+		waiting  = len(byCamera)
+	)
+	finish := func(result PartResult) {
+		result.Part, result.Due = context[core.Part], start.Add(deadline)
+		decided(result)
+	}
+	answer, err := s.launch(ask{plan: p, context: context, start: start, refusal: refusal, decided: func(o occasion) {
+		mu.Lock()
+		defer mu.Unlock()
+		if findings, waiting = append(findings, o.findings...), waiting-1; waiting == 0 {
+			finish(p.combine(findings))
+		}
+	}}, byCamera, deadline)
+	if err != nil {
+		finish(PartResult{Verdict: core.Error})
+		return
+	}
+	s.triggers.background(func() { answer() })
+}
+
+// GateState is how the PLC's rules are doing.
+type GateState struct {
+	Ready        bool // their cameras deliver
+	RunOfRejects bool
+}
+
+// GateState is cheap enough for every poll of a PLC.
+func (s *Station) GateState() GateState {
+	p, cameras := s.current(), s.openCameras()
+	state := GateState{Ready: !s.triggers.isShut()}
+	for _, id := range p.config.PLC.Rules {
+		c := cameras[p.rules[id].Camera]
+		state.Ready = state.Ready && c != nil && c.Status().State == capture.Running
+		state.RunOfRejects = state.RunOfRejects || s.memory.runOpen(id)
+	}
+	return state
+}
