@@ -149,7 +149,7 @@ func duplicates(rows Rows) string {
 	order := make([]keyed, 0, len(rows.Score))
 	for row := range rows.Score {
 		if h, known := hash(row); known {
-			order = append(order, keyed{h >> 31, int32(row)})
+			order = append(order, keyed{key: h >> 31, row: int32(row)})
 		}
 	}
 	order = sortKeyed(order)

@@ -89,7 +89,7 @@ func (s *sample) shuffle() {
 func (s *sample) foldsByTime(rows Rows, times []int64) []uint8 {
 	order := make([]keyed, len(times))
 	for row, time := range times {
-		order[row] = keyed{uint64(time) ^ 1<<63, int32(row)}
+		order[row] = keyed{uint64(time) ^ 1<<63, int32(row), rows.class(row)}
 	}
 	order = sortKeyed(order)
 	foldOf := make([]uint8, len(times))
@@ -100,7 +100,7 @@ func (s *sample) foldsByTime(rows Rows, times []int64) []uint8 {
 			fold = min(uint8(progress*folds), folds-1)
 		}
 		foldOf[item.row] = fold
-		progress += 0.5 / float64(s.rows[rows.class(int(item.row))])
+		progress += 0.5 / float64(s.rows[item.class])
 	}
 	return foldOf
 }

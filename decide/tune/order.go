@@ -6,6 +6,8 @@ import "math"
 type keyed struct {
 	key uint64
 	row int32
+	// class rides along in the padding, since looking it up in sorted order misses the cache.
+	class uint8
 }
 
 // sortKeyed is a stable radix sort, since a comparison sort of a million rows would take longer

@@ -40,11 +40,11 @@ func newSample(rows Rows, defectRate float64) (*sample, error) {
 	}
 	order := make([]keyed, len(rows.Score))
 	for row, score := range rows.Score {
-		order[row] = keyed{fallingKey(score), int32(row)}
+		order[row] = keyed{fallingKey(score), int32(row), rows.class(row)}
 	}
 	s := &sample{points: make([]point, len(order)), scale: [classes]float64{1, 1}, heavy: 1}
 	for i, item := range sortKeyed(order) {
-		p := point{score: scoreOf(item.key), weight: 1, row: item.row, class: rows.class(int(item.row))}
+		p := point{score: scoreOf(item.key), weight: 1, row: item.row, class: item.class}
 		if len(rows.Weight) > 0 {
 			p.weight = rows.Weight[item.row]
 		}

@@ -133,6 +133,18 @@ func locate(header table.Header, options Options) (p places, err error) {
 	return p, nil
 }
 
+// uses reports whether a column could have a role, whatever the other columns are.
+func (o Options) uses(name string) bool {
+	alone := table.Header{name}
+	for only := range o.Only {
+		if column, _ := find(alone, only, only); column == 0 {
+			return true
+		}
+	}
+	p, _ := locate(alone, o)
+	return len(p.keys) > 0 || slices.Contains([]int{p.score, p.label, p.weight, p.time, p.id, p.rule, p.model, p.kind, p.inspection, p.verdict, p.reason, p.probability}, 0)
+}
+
 // KeyName spells a column's name as a policy's key: "Tool no." becomes "tool_no".
 func KeyName(column string) string {
 	words := strings.FieldsFunc(strings.TrimPrefix(strings.ToLower(column), "context."), func(r rune) bool { return table.Key(string(r)) == "" })

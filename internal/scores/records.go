@@ -13,8 +13,8 @@ import (
 	"andon/internal/table"
 )
 
-// otherKinds are records that hold no score or label, so passing over them needs no finding.
-var otherKinds = []wire.Kind{wire.FrameKind, wire.AlertKind, wire.DivertKind, wire.LossKind, "finding"}
+// otherKinds are records that decided no part and hold no label, so passing over them needs no finding.
+var otherKinds = []wire.Kind{wire.FrameKind, wire.AlertKind, wire.ShadowKind, wire.DivertKind, wire.LossKind, "finding"}
 
 // opinion is the latest label of an inspection.
 type opinion struct {
@@ -33,7 +33,7 @@ func (b *builder) readRecords() error {
 	if err != nil {
 		return err
 	}
-	var inspections []audit.Inspection
+	inspections := make([]audit.Inspection, 0, b.table.Size)
 	labelled := map[int]table.Row{} // by index in inspections
 	seen, repeats := make(map[string]bool, b.table.Size), 0
 	for row, err := range b.table.Rows() {
@@ -55,10 +55,11 @@ func (b *builder) readRecords() error {
 			continue
 		}
 		seen[id] = true
-		if opinions[id] == nil && row.Cell(b.at.label) != "" {
-			opinions[id] = &opinion{label: row.Cell(b.at.label)}
-		}
 		o := opinions[id]
+		if o == nil && row.Cell(b.at.label) != "" {
+			o = &opinion{label: row.Cell(b.at.label)}
+			opinions[id] = o
+		}
 		if o != nil {
 			o.used = true
 		}
@@ -86,7 +87,8 @@ func (b *builder) readRecords() error {
 		return err
 	}
 	for i, weight := range weights.Of {
-		if row := labelled[i]; weight > 0 {
+		if weight > 0 {
+			row := labelled[i]
 			b.rows.Weight = append(b.rows.Weight, weight)
 			if err := b.add(row, opinions[row.Cell(b.at.id)].label); err != nil {
 				return b.table.At(row, err)

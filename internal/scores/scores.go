@@ -43,7 +43,7 @@ type Scores struct {
 
 // Read takes any format that package table does.
 func Read(r io.Reader, options Options) (*Scores, error) {
-	t, err := table.Read(r, table.Options{Sheet: options.Sheet, IsHeader: options.Columns.isHeader})
+	t, err := table.Read(r, table.Options{Sheet: options.Sheet, IsHeader: options.Columns.isHeader, Uses: options.uses})
 	if errors.Is(err, table.ErrWhichSheet) {
 		return nil, fmt.Errorf("%w; name it with --sheet", err)
 	} else if err != nil {

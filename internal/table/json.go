@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"regexp"
 	"strings"
 
@@ -16,48 +17,59 @@ var looksLikeJSON = regexp.MustCompile(`^(\{\s*["}]|\[\s*[{\]])`)
 // maxNesting is how deep objects are opened into columns. Anything deeper stays JSON text.
 const maxNesting = 4
 
-// jsonTable remembers where each value stands in the text, so that the text is parsed once
-// although any record may bring a new column.
+// jsonTable takes the text a piece at a time, since most of a station's record is of no use to
+// the reader or the same as in the record before. Any record may bring a new column.
 type jsonTable struct {
-	text    string
-	header  Header
-	root    jsonField
-	values  []jsonValue
-	records []jsonRecord
-	line    int
+	uses   func(string) bool
+	header Header
+	root   jsonField
+	cells  []string // of the record in hand
+	line   int
+	packed packedRows
 }
 
 type jsonField struct {
 	column int // from 1; 0 until it has had a value
+	used   bool
 	path   string
 	fields map[string]*jsonField
 }
 
-type jsonValue struct{ column, start, end uint32 }
-
-type jsonRecord struct{ line, end int } // end is in values
-
 // readJSON takes objects, lists of objects, and lists wrapped as {"records": [...]}, one after another.
-func readJSON(text string) (*Table, error) {
-	j := &jsonTable{text: text, line: 1}
-	for at := 0; ; {
-		rest := strings.TrimLeft(text[at:], " \t\r\n")
-		j.line += strings.Count(text[at:len(text)-len(rest)], "\n")
-		if at = len(text) - len(rest); rest == "" {
-			break
+func readJSON(source io.Reader, options Options) (*Table, error) {
+	j := &jsonTable{uses: options.Uses, line: 1}
+	for rest, last := "", false; !last; {
+		// A value that is longer than a piece makes the pieces grow.
+		more := max(bufferBytes, 3*len(rest))
+		text, err := readAll(io.MultiReader(strings.NewReader(rest), io.LimitReader(source, int64(more))), len(rest)+more)
+		if err != nil {
+			return nil, err
+		}
+		last = len(text) < len(rest)+more
+		if rest, err = j.addAll(text); err != nil && (last || !errors.Is(err, io.ErrUnexpectedEOF)) {
+			return nil, fmt.Errorf("line %d: %w", j.line, err)
+		}
+	}
+	j.packed.seal()
+	return &Table{Header: j.header, Size: j.packed.size, rows: j.packed.rows, unit: "line"}, nil
+}
+
+// addAll returns the text from the value that it could not add.
+func (j *jsonTable) addAll(text string) (string, error) {
+	for {
+		rest := strings.TrimLeft(text, " \t\r\n")
+		if j.line += strings.Count(text[:len(text)-len(rest)], "\n"); rest == "" {
+			return "", nil
 		}
 		raw, err := nextValue(rest)
 		if err == nil {
-			value := gjson.Parse(raw)
-			value.Index = at
-			err = j.add(value, true)
+			err = j.add(gjson.Parse(raw), true)
 		}
 		if err != nil {
-			return nil, fmt.Errorf("line %d: %w", j.line, err)
+			return rest, err
 		}
-		at, j.line = at+len(raw), j.line+strings.Count(raw, "\n")
+		text, j.line = rest[len(raw):], j.line+strings.Count(raw, "\n")
 	}
-	return &Table{Header: j.header, Size: len(j.records), rows: j.rows, unit: "line"}, nil
 }
 
 // nextValue is quick for a value that fills a short line. encoding/json takes any other, since it
@@ -90,8 +102,9 @@ func (j *jsonTable) add(value gjson.Result, mayWrap bool) (err error) {
 	case !value.IsObject():
 		return errors.New(`a record must be an object, such as {"score": 0.4, "label": "good"}`)
 	}
+	clear(j.cells)
 	j.addFields(&j.root, value, 1)
-	j.records = append(j.records, jsonRecord{j.line, len(j.values)})
+	j.packed.add(Row{j.line, j.cells})
 	if len(j.header) > MaxColumns {
 		return fmt.Errorf("the records have more than %d different fields", MaxColumns)
 	}
@@ -105,35 +118,24 @@ func (j *jsonTable) addFields(parent *jsonField, object gjson.Result, depth int)
 	object.ForEach(func(key, value gjson.Result) bool {
 		field := parent.fields[key.Str]
 		if field == nil {
-			field = &jsonField{path: strings.TrimPrefix(parent.path+"."+key.Str, ".")}
-			parent.fields[key.Str] = field
+			field = &jsonField{path: strings.TrimPrefix(parent.path+"."+validText(key.Str), ".")}
+			parent.fields[strings.Clone(key.Str)] = field
 		}
 		if value.IsObject() && depth < maxNesting {
 			j.addFields(field, value, depth+1)
 			return true
 		}
 		if field.column == 0 {
-			j.header = append(j.header, field.path)
-			field.column = len(j.header)
+			j.header, j.cells = append(j.header, field.path), append(j.cells, "")
+			field.column, field.used = len(j.header), j.uses == nil || j.uses(field.path)
 		}
-		if value.Type != gjson.Null {
-			j.values = append(j.values, jsonValue{uint32(field.column - 1), uint32(value.Index), uint32(value.Index + len(value.Raw))})
+		switch {
+		case !field.used || value.Type == gjson.Null:
+		case value.Type == gjson.String:
+			j.cells[field.column-1] = value.Str
+		default:
+			j.cells[field.column-1] = value.Raw
 		}
 		return len(j.header) <= MaxColumns
 	})
-}
-
-func (j *jsonTable) rows(yield func(Row, error) bool) {
-	cells, start := make([]string, len(j.header)), 0
-	for _, record := range j.records {
-		clear(cells)
-		for _, value := range j.values[start:record.end] {
-			if cells[value.column] = j.text[value.start:value.end]; j.text[value.start] == '"' {
-				cells[value.column] = gjson.Parse(cells[value.column]).Str
-			}
-		}
-		if start = record.end; !yield(Row{record.line, cells}, nil) {
-			return
-		}
-	}
 }

@@ -73,6 +73,18 @@ func Number(text string, mark Decimal) (float64, error) {
 	return value, nil
 }
 
+// Amount reads money or a count that stands alone, with no column to show which mark is the decimal one.
+func Amount(text string) (float64, error) {
+	value, err := Number(text, AnyDecimal)
+	// To half of the world, 5.000 is five thousand.
+	if asThousands, _ := Number(text, DecimalComma); errors.Is(err, ErrWhichDecimal) || err == nil && asThousands != value {
+		return 0, fmt.Errorf("%.40q could be thousands or a fraction; write it as 5000, or with other than three decimals", text)
+	} else if err != nil {
+		return 0, fmt.Errorf("%w; write it without a unit, as in 8.80", err)
+	}
+	return value, nil
+}
+
 // plain is strconv.ParseFloat without the spellings that only programmers mean: Inf, 1_0, 0x1p3.
 func plain(text string) (float64, bool) {
 	if text == "" || text[len(text)-1] > '9' || text[len(text)-1] == '%' || strings.IndexByte(text, '_') >= 0 || strings.IndexByte(text, 'p') >= 0 {
@@ -84,6 +96,9 @@ func plain(text string) (float64, bool) {
 
 // twoWays reports whether text is like "1,234" or "12.345".
 func twoWays(text string) bool {
+	if len(text) > len("-123,456") {
+		return false
+	}
 	text = strings.TrimLeft(text, "+-")
 	mark := len(text) - 4
 	return mark >= 1 && mark <= 3 && text[0] != '0' && (text[mark] == ',' || text[mark] == '.') &&

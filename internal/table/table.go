@@ -6,12 +6,15 @@ package table
 import (
 	"bufio"
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"iter"
+	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -25,6 +28,7 @@ const (
 	MaxColumns = 16384
 	// headerSearch is the number of lines that may stand above the header.
 	headerSearch = 100
+	bufferBytes  = 1 << 18
 )
 
 // Options say how to find the table in a file.
@@ -34,6 +38,8 @@ type Options struct {
 	IsHeader func(Header) bool
 	// Sheet names the sheet of a workbook.
 	Sheet string
+	// Uses, if set, says which columns will be read. The cells of the others may be left empty.
+	Uses func(name string) bool
 	// MaxBytes lowers the limit on the size, also of a workbook once unpacked.
 	MaxBytes int64
 }
@@ -71,51 +77,70 @@ func Read(r io.Reader, options Options) (*Table, error) {
 		options.MaxBytes = MaxBytes
 	}
 	tooLarge := core.Invalidf("the file is larger than the limit of %d MB; use a shorter period or a sample", options.MaxBytes>>20)
-	var content strings.Builder
+	var size int64
 	if file, ok := r.(fs.File); ok {
-		if info, err := file.Stat(); err == nil && info.Size() > options.MaxBytes {
-			return nil, tooLarge
-		} else if err == nil {
-			content.Grow(int(info.Size()))
+		if info, err := file.Stat(); err == nil {
+			size = info.Size()
 		}
 	}
-	limited := &io.LimitedReader{R: r, N: options.MaxBytes + 1}
-	buffered := bufio.NewReaderSize(limited, 1<<18)
-	start, _ := buffered.Peek(4)
-	workbook := bytes.Equal(start, []byte("PK\x03\x04"))
-	if bytes.Equal(start, []byte("\xd0\xcf\x11\xe0")) {
-		return nil, core.Invalidf("this is an old .xls workbook, or one with a password; save it as .xlsx or CSV, without a password")
-	}
-	var source io.Reader = buffered
-	if !workbook {
-		source = transform.NewReader(buffered, unicode.BOMOverride(unicode.UTF8.NewDecoder()))
-	}
-	if _, err := io.Copy(&content, source); err != nil {
-		return nil, err
-	}
-	if limited.N == 0 {
+	if size > options.MaxBytes {
 		return nil, tooLarge
 	}
-	t, err := parse(content.String(), workbook, options)
-	if err == nil && len(t.Header) > MaxColumns {
+	limited := &io.LimitedReader{R: r, N: options.MaxBytes + 1}
+	t, err := parse(bufio.NewReaderSize(limited, bufferBytes), int(size), options)
+	switch {
+	case limited.N == 0:
+		return nil, tooLarge
+	case err == nil && len(t.Header) > MaxColumns:
 		err = fmt.Errorf("there are %d columns; the limit is %d", len(t.Header), MaxColumns)
 	}
 	return t, core.Invalid(err)
 }
 
-func parse(content string, workbook bool, options Options) (*Table, error) {
-	switch text := strings.TrimSpace(content); {
-	case workbook:
+// parse takes the size only as a hint.
+func parse(source *bufio.Reader, size int, options Options) (*Table, error) {
+	switch magic, _ := source.Peek(4); string(magic) {
+	case "\xd0\xcf\x11\xe0":
+		return nil, errors.New("this is an old .xls workbook, or one with a password; save it as .xlsx or CSV, without a password")
+	case "PK\x03\x04":
+		content, err := readAll(source, size)
+		if err != nil {
+			return nil, err
+		}
 		return readWorkbook(content, options)
-	case text == "":
-		return nil, fmt.Errorf("the file is empty")
-	case strings.ContainsRune(text[:min(len(text), 16)], 0):
-		return nil, fmt.Errorf("this is not a table in text; save it as CSV in UTF-8, as JSON Lines or as xlsx")
-	case looksLikeJSON.MatchString(text[:min(len(text), 256)]):
-		return readJSON(content)
-	default:
-		return readDelimited(content, options)
 	}
+	source = bufio.NewReaderSize(transform.NewReader(source, unicode.BOMOverride(transform.Nop)), bufferBytes)
+	start, err := source.Peek(bufferBytes)
+	switch start = bytes.TrimSpace(start); {
+	case err != nil && !errors.Is(err, io.EOF):
+		return nil, err
+	case len(start) == 0 && err != nil:
+		return nil, errors.New("the file is empty")
+	case slices.Contains(start[:min(len(start), 16)], 0):
+		return nil, errors.New("this is not a table in text; save it as CSV in UTF-8, as JSON Lines or as xlsx")
+	case looksLikeJSON.Match(start[:min(len(start), 256)]):
+		return readJSON(source, options)
+	}
+	content, err := readAll(source, size)
+	if err != nil {
+		return nil, err
+	}
+	return readDelimited(validText(content), options)
+}
+
+func readAll(source io.Reader, size int) (string, error) {
+	var content strings.Builder
+	content.Grow(size)
+	_, err := io.Copy(&content, source)
+	return content.String(), err
+}
+
+// validText marks what is not UTF-8. The check alone is many times faster than the repair.
+func validText(text string) string {
+	if utf8.ValidString(text) {
+		return text
+	}
+	return strings.ToValidUTF8(text, string(utf8.RuneError))
 }
 
 // Rows may be ranged over more than once. An error ends it.
@@ -126,7 +151,9 @@ func (t *Table) Rows() iter.Seq2[Row, error] {
 		for row, err := range t.rows {
 			empty := true
 			for i, cell := range row.Cells {
-				cell = clean(cell)
+				if cell != "" {
+					cell = clean(cell)
+				}
 				if empty = empty && cell == ""; i < width {
 					cells[i] = cell
 				} else if cell != "" && err == nil {

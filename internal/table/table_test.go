@@ -83,6 +83,35 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	assert.Len(t, cells, 2)
 }
 
+func TestJSONAcrossPiecesAndBlocks(t *testing.T) {
+	var records, want []string
+	for i := range 3 * blockRows {
+		name, size := strings.Repeat("é", i%40), ""
+		if i > blockRows && i%3 > 0 {
+			size = `"size":` + strconv.Itoa(i/9) + ","
+		}
+		records = append(records, `{`+size+`"unused":[true,1.5],"name":"`+name+`","n":1}`)
+		want = append(want, name, strings.Trim(size, `"size:,`))
+	}
+	options := Options{Uses: func(name string) bool { return name != "unused" }}
+	lines := strings.Join(records, "\n")
+	for _, content := range []string{lines, strings.ReplaceAll(lines, ",", ",\r\n"), "[" + strings.Join(records, ",\n") + "]"} {
+		cells, err := read(content, options)
+		require.NoError(t, err)
+		require.True(t, slices.Equal(want, cells))
+	}
+	_, err := read(lines+"\n{\"name\":", options)
+	assert.ErrorContains(t, err, "line 12289: this is not complete JSON")
+}
+
+func TestWhatIsNotUTF8IsMarked(t *testing.T) {
+	for _, content := range []string{"name,size\n\xd6l,1", "\ufeffname,size\n\xd6l,1", "{\"name\":\"\xd6l\",\"size\":1}"} {
+		cells, err := read(content, hasName)
+		require.NoError(t, err)
+		assert.Equal(t, []string{"\ufffdl", "1"}, cells, content)
+	}
+}
+
 func TestDamageIsNamed(t *testing.T) {
 	for content, want := range map[string]string{
 		" \n":                          "empty",
