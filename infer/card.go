@@ -8,12 +8,17 @@ import (
 
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
+
+	"andon/internal/strictyaml"
 )
 
 // CardKey is the ONNX metadata key under which a model may carry its card.
 const CardKey = "andon.card"
 
-const cardVersion = 1
+const (
+	cardVersion  = 1
+	maxCardBytes = 16 << 20 // room for reference images
+)
 
 // Card says what a model's file does not. docs/models.md describes each key.
 type Card struct {
@@ -38,12 +43,12 @@ type Names []string
 func (n *Names) UnmarshalYAML(node ast.Node) error {
 	list, is := node.(*ast.SequenceNode)
 	if !is {
-		return fmt.Errorf("line %d: write the names as a list, such as [good, defect]", node.GetToken().Position.Line)
+		return strictyaml.Fault(node, errors.New("write the names as a list, such as [good, defect]"))
 	}
 	*n = Names{}
 	for _, item := range list.Values {
 		if kind := item.Type(); kind == ast.MappingType || kind == ast.SequenceType || kind == ast.LiteralType || kind == ast.AnchorType {
-			return fmt.Errorf("line %d: put this name in quotes", item.GetToken().Position.Line)
+			return strictyaml.Fault(item, errors.New("put this name in quotes"))
 		}
 		*n = append(*n, item.GetToken().Value)
 	}
@@ -102,31 +107,21 @@ func (c Card) Marshal() ([]byte, error) {
 // overlay replaces those keys of c that the YAML text sets.
 // It returns the text's content in a form that does not depend on comments, spacing or order.
 func (c *Card) overlay(text []byte) (canonical []byte, err error) {
-	if err := checkYAML(text); err != nil {
+	if _, err := strictyaml.DecodeAs(strictyaml.Format{MaxBytes: maxCardBytes, Literal: true}, "", text, c); errors.Is(err, strictyaml.ErrEmpty) {
+		return nil, nil
+	} else if err != nil {
 		return nil, err
-	}
-	var content any
-	if err := yaml.Unmarshal(text, &content); err != nil || content == nil {
-		return nil, oneLine(err)
-	}
-	if key := emptyKey(content); key != "" {
-		return nil, fmt.Errorf("`%s` has no value: give it one ({} takes the defaults), or remove it", key)
-	}
-	if err := yaml.UnmarshalWithOptions(text, c, yaml.Strict()); err != nil {
-		return nil, oneLine(err)
 	}
 	if c.Version > cardVersion {
 		return nil, fmt.Errorf("the card has version %d, and this program knows only %d: update it", c.Version, cardVersion)
+	}
+	// Models' hashes rest on this form, in which numbers are numbers: 0.50 is 0.5.
+	var content any
+	if err := yaml.Unmarshal(text, &content); err != nil {
+		return nil, err
 	}
 	if canonical, err = json.Marshal([]any{content, c.Classes, c.Good}); err != nil {
 		return nil, errors.New("a number in the card is not finite")
 	}
 	return canonical, nil
-}
-
-func oneLine(err error) error {
-	if located, is := errors.AsType[yaml.Error](err); is && located.GetToken() != nil {
-		return fmt.Errorf("line %d: %s", located.GetToken().Position.Line, located.GetMessage())
-	}
-	return err
 }

@@ -46,7 +46,7 @@ func TestAModelWithoutACardIsRefusedWithOneToFillIn(t *testing.T) {
 
 func TestABadCardNamesItsFault(t *testing.T) {
 	for card, message := range map[string]string{
-		rednessCard + "clases: [a]":                   `card x.yaml: line 4: unknown field "clases"`,
+		rednessCard + "clases: [a]":                   `card x.yaml: line 4: unknown key "clases"; did you mean "classes"?`,
 		rednessCard + "output: logits":                `"output" already defined`,
 		rednessCard + "version: 2":                    "knows only 1",
 		rednessCard + "---\ntiles: {}":                "line 5: a second YAML document",
@@ -56,7 +56,7 @@ func TestABadCardNamesItsFault(t *testing.T) {
 		"input: {std: [.nan]}":                        "not finite",
 		"classes: good, defect":                       "write the names as a list",
 		"input: {pad: 300}":                           "line 1",
-		"classes: " + strings.Repeat("[", 100_000):    "nested too deeply",
+		"classes: " + strings.Repeat("[", 100_000):    "nested more than",
 		"classes: [a]\n" + strings.Repeat("- ", 9999): "nested too deeply",
 	} {
 		got := refusal(t, save(t, redness(), card))
@@ -100,6 +100,13 @@ func TestTheHashFollowsContentAlone(t *testing.T) {
 	} {
 		assert.Equal(t, carded, loaded(t, save(t, model, same)).Hash())
 	}
+}
+
+// Policies name models by hash, so this form can never change.
+func TestTheFormThatIsHashed(t *testing.T) {
+	canonical, err := new(Card).overlay([]byte("classes: [007, 1.10]\ninput: {std: [0.50, 1e-3], width: 64, pad: 114}\nmulti_label: true\n"))
+	require.NoError(t, err)
+	assert.Equal(t, `[{"classes":[7,1.1],"input":{"pad":114,"std":[0.5,"1e-3"],"width":64},"multi_label":true},["007","1.10"],null]`, string(canonical))
 }
 
 func TestClassesMayStandInAFile(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 
 	"andon/internal/core"
 	"andon/internal/onnx"
+	"andon/internal/strictyaml"
 )
 
 // maxModelBytes is the most that a protobuf message, and so a runtime, can hold.
@@ -106,7 +107,7 @@ func (s *Source) overlayFile(path string) error {
 	if err != nil {
 		return err
 	}
-	if data, err = plainText(data); err != nil {
+	if data, err = strictyaml.Text(data); err != nil {
 		return err
 	}
 	canonical, err := s.Card.overlay(data)
@@ -124,7 +125,7 @@ func (s *Source) readClassesFile() error {
 	if err != nil {
 		return err
 	}
-	if data, err = plainText(data); err != nil {
+	if data, err = strictyaml.Text(data); err != nil {
 		return err
 	}
 	s.Card.Classes = nil

@@ -1,28 +1,24 @@
 package scores
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 
-	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
-	"github.com/goccy/go-yaml/parser"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"andon/decide/tune"
 	"andon/internal/core"
+	"andon/internal/strictyaml"
 	"andon/internal/table"
 )
 
-const (
-	maxCostsBytes = 64 << 10
-	costsVersion  = 1
-)
+const costsVersion = 1
+
+var costsFormat = strictyaml.Format{MaxBytes: 64 << 10, Literal: true, MayBeBlank: []string{"name", "source", "currency"}}
 
 type costsFile struct {
 	Version        *figure    `yaml:"version"`
@@ -56,28 +52,25 @@ type costQueue struct {
 // ReadCosts reads a costs file in YAML or JSON into a question. Flags may still complete it, so it
 // is not validated as a whole.
 func ReadCosts(r io.Reader) (tune.Question, error) {
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(unicode.UTF8.NewDecoder())), maxCostsBytes+1))
+	text, err := io.ReadAll(io.LimitReader(r, int64(costsFormat.MaxBytes)+1))
 	if err != nil {
 		return tune.Question{}, err
 	}
-	q, err := parseCosts(strings.NewReplacer("\r\n", "\n", "\u00a0", " ").Replace(string(text)))
+	if len(text) <= costsFormat.MaxBytes { // else it was cut short, and must stay too large
+		if text, err = strictyaml.Text(text); err != nil {
+			return tune.Question{}, core.Invalid(err)
+		}
+		text = bytes.ReplaceAll(text, []byte("\u00a0"), []byte(" ")) // as pasted from a document
+	}
+	var file costsFile
+	if _, err := strictyaml.DecodeAs(costsFormat, "", text, &file); err != nil {
+		return tune.Question{}, err
+	}
+	q, err := file.question()
 	return q, core.Invalid(err)
 }
 
-func parseCosts(text string) (q tune.Question, err error) {
-	if len(text) > maxCostsBytes || strings.Count(text, "[")+strings.Count(text, "{") > 1000 {
-		return q, fmt.Errorf("a costs file holds at most %d kB and 1,000 brackets", maxCostsBytes>>10)
-	}
-	if err := screen(text); err != nil {
-		return q, err
-	}
-	var file costsFile
-	if err := yaml.UnmarshalWithOptions([]byte(text), &file, yaml.Strict()); err != nil {
-		if errors.As(err, new(*yaml.UnknownFieldError)) {
-			return q, fmt.Errorf("%s; keys are in lower case, and docs/tune.md lists them", yaml.FormatError(err, false, false))
-		}
-		return q, errors.New(yaml.FormatError(err, false, false))
-	}
+func (file costsFile) question() (q tune.Question, err error) {
 	if file.Version != nil && file.Version.value != costsVersion {
 		return q, fmt.Errorf("the file has version %s, and this program reads version %d", file.Version.text, costsVersion)
 	}
@@ -100,34 +93,6 @@ func parseCosts(text string) (q tune.Question, err error) {
 		q.Costs.Queue = &tune.Queue{Reviewers: int(queue.Reviewers.value), Minutes: queue.Minutes.value, WaitPerMinute: queue.WaitPerMinute.value, Source: queue.Source}
 	}
 	return q, nil
-}
-
-// screen refuses what YAML allows and a reader of costs would get wrong: a key left without a
-// value, a second document, and aliases, by which a small file can stand for a huge one.
-func screen(text string) error {
-	file, err := parser.ParseBytes([]byte(text), 0)
-	if err != nil {
-		return errors.New(yaml.FormatError(err, false, false))
-	}
-	documents := 0
-	for _, document := range file.Docs {
-		if document.Body == nil {
-			continue
-		}
-		if documents++; documents > 1 {
-			return errors.New("a costs file is one document; remove the --- between its parts")
-		}
-		for _, alias := range ast.Filter(ast.AliasType, document.Body) {
-			return fmt.Errorf("line %d: write the value out in place of the alias", alias.GetToken().Position.Line)
-		}
-		for _, node := range ast.Filter(ast.MappingValueType, document.Body) {
-			pair := node.(*ast.MappingValueNode)
-			if key := pair.Key.GetToken(); pair.Value.Type() == ast.NullType && !slices.Contains([]string{"name", "source", "currency"}, key.Value) {
-				return fmt.Errorf("line %d: %.40q has no value; give it one or remove it. Within { }, a decimal comma needs quotes", key.Position.Line, key.Value)
-			}
-		}
-	}
-	return nil
 }
 
 func (t costTerm) term() (tune.Term, error) {
@@ -177,26 +142,10 @@ type figure struct {
 	value float64
 }
 
-func (f *figure) UnmarshalYAML(node ast.Node) (err error) {
-	token := node.GetToken()
-	if _, ok := node.(ast.ScalarNode); !ok {
-		return fmt.Errorf("line %d: a number is expected here", token.Position.Line)
-	}
-	f.text = strings.TrimSpace(token.Value)
-	if f.value, err = loneNumber(f.text); err != nil {
-		return fmt.Errorf("line %d: %w", token.Position.Line, err)
-	}
-	return nil
-}
-
-// loneNumber has no column of other numbers to show which mark is the decimal one.
-func loneNumber(text string) (float64, error) {
-	value, err := table.Number(text, table.AnyDecimal)
-	// To half of the world, 5.000 is five thousand.
-	if asThousands, _ := table.Number(text, table.DecimalComma); errors.Is(err, table.ErrWhichDecimal) || err == nil && asThousands != value {
-		return 0, fmt.Errorf("%.40q could be thousands or a fraction; write it as 5000, or with other than three decimals", text)
-	} else if err != nil {
-		return 0, fmt.Errorf("%w; write it without a unit, as in 8.80", err)
-	}
-	return value, nil
+func (f *figure) UnmarshalYAML(unmarshal func(any) error) error {
+	return strictyaml.Scalar(unmarshal, func(text string) (err error) {
+		f.text = strings.TrimSpace(text)
+		f.value, err = table.Amount(f.text)
+		return err
+	})
 }

@@ -118,6 +118,31 @@ func TestAStationsRecords(t *testing.T) {
 	}
 }
 
+func TestRecordsOfATrial(t *testing.T) {
+	var lines []string
+	for i, model := range []core.ModelHash{modelA, modelB, modelA, modelB} {
+		id, score := fmt.Sprint(i), new(core.Score(i))
+		lines = append(lines, string(wire.Encode(wire.Inspection{
+			Header: wire.Header{ID: id, Kind: wire.InspectionKind}, Rule: "crack", Model: model, Verdict: core.Review, Score: score,
+			Trial: &wire.TrialArm{Name: "lamp", Candidate: model == modelB}, Sample: core.Sample{Reason: core.ForReview, Probability: 1},
+		})), fmt.Sprintf(`{"id":"l%s","kind":"label","inspection":%[1]q,"label":%q}`, id, []string{"good", "defect"}[i/2]))
+		for _, kind := range []string{"shadow", "divert", "alert", "finding", "frame"} {
+			lines = append(lines, fmt.Sprintf(`{"id":"%s%s","kind":%[1]q,"inspection":%q,"rule":"dent","trial":"lamp","model":%q,"verdict":"reject","score":9}`, kind, id, modelB))
+		}
+	}
+	read := func(options Options) (*Scores, error) {
+		return Read(strings.NewReader(strings.Join(lines, "\n")), options)
+	}
+	_, err := read(Options{})
+	require.ErrorContains(t, err, "--model")
+	for _, options := range []Options{{Model: modelB}, {Only: map[string]string{"trial.candidate": "true"}}} {
+		s, err := read(options)
+		require.NoError(t, err)
+		assert.Equal(t, []any{[]float64{1, 3}, []bool{false, true}, "crack", modelB}, []any{s.Score, s.Defect, s.Rule, s.Model})
+		assert.NotContains(t, fmt.Sprint(s.Findings), "not known")
+	}
+}
+
 const exampleCosts = `
 currency: EUR
 escape: {cost: 5 000, source: Warranty claims}
@@ -144,19 +169,21 @@ func TestCosts(t *testing.T) {
 	assert.Nil(t, c.Inspection)
 
 	for content, want := range map[string]string{
-		"escpae: 5":                   "escpae",
-		"escape: 5.000":               "thousands",
-		"escape: 5,000":               "thousands",
-		"escape: €5":                  "without a unit",
-		"escape: {cost: 5,50}":        "decimal comma",
-		"escape: [{minutes: 2}]":      "escape, term 1",
-		"escape: 1\nescape: 2":        "already defined",
-		"escape: 1\nreview:":          "line 2",
-		"catch: {cost: 1, share: ~}":  "line 1",
-		"escape: 1\n---\nreview: 2":   "one document",
-		"version: 2":                  "version",
-		"queue: {reviewers: 1}":       "queue",
-		"a: &a [1]\nescape: [*a, *a]": "alias",
+		"escpae: 5": `line 1: unknown key "escpae"; did you mean "escape"?`,
+		"escape: 1\n" + strings.Repeat("#\u00a0\n", 20_000): "larger than the limit",
+		"escape: {cost: [1]}":                               "line 1",
+		"escape: 5.000":                                     "thousands",
+		"escape: 5,000":                                     "thousands",
+		"escape: €5":                                        "without a unit",
+		"escape: {cost: 5,50}":                              "decimal comma",
+		"escape: [{minutes: 2}]":                            "escape, term 1",
+		"escape: 1\nescape: 2":                              "already defined",
+		"escape: 1\nreview:":                                "line 2",
+		"catch: {cost: 1, share: ~}":                        "line 1",
+		"escape: 1\n---\nreview: 2":                         "line 3: a second YAML document",
+		"version: 2":                                        "version",
+		"queue: {reviewers: 1}":                             "queue",
+		"a: &a [1]\nescape: [*a, *a]":                       "alias",
 	} {
 		_, err := ReadCosts(strings.NewReader(content))
 		assert.ErrorContains(t, err, want, content)

@@ -11,22 +11,30 @@ import (
 	"strings"
 
 	"github.com/agnivade/levenshtein"
+	"github.com/dustin/go-humanize"
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
-	"github.com/goccy/go-yaml/lexer"
-	"github.com/goccy/go-yaml/parser"
-	"github.com/goccy/go-yaml/token"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
 	"andon/internal/core"
 )
 
-// The limits are far above a config with thousands of SKUs.
-const (
-	MaxBytes   = 4 << 20
-	maxNesting = 32
-)
+// MaxBytes is far above a config with thousands of SKUs.
+const MaxBytes = 4 << 20
+
+// ErrEmpty is the error for a file with nothing but comments.
+var ErrEmpty = errors.New("the file is empty")
+
+// Format is what one kind of file may hold.
+type Format struct {
+	MaxBytes int
+	// Literal refuses aliases and tags, by which a small file can stand for a huge one, and a key
+	// without a value, which decoding would take for one that is not there.
+	Literal bool
+	// MayBeBlank are keys that need no value even so.
+	MayBeBlank []string
+}
 
 // File is a decoded file, kept to place the errors that are found later.
 type File struct {
@@ -36,19 +44,23 @@ type File struct {
 
 // Decode lays the text over whatever into holds. name is the file's, for errors, which are
 // core.ErrInvalid. A field for a fraction must be a plain float64: the library cannot fill a named one from text.
-func Decode[T any](name string, text []byte, into *T) (_ *File, err error) {
+func Decode[T any](name string, text []byte, into *T) (*File, error) {
+	return DecodeAs(Format{MaxBytes: MaxBytes}, name, text, into)
+}
+
+// DecodeAs is Decode for another kind of file. A caller that names the file itself leaves name empty.
+func DecodeAs[T any](format Format, name string, text []byte, into *T) (_ *File, err error) {
 	file := &File{name: name}
 	defer func() { // the library panics on some odd files, and a bad reload must not end a station
 		if cause := recover(); cause != nil {
 			err = file.errorAt(0, fmt.Errorf("the YAML cannot be read: %v", cause))
 		}
 	}()
-	if len(text) > MaxBytes {
-		return nil, file.errorAt(0, fmt.Errorf("the file is larger than the limit of %d MB", MaxBytes>>20))
+	if len(text) > format.MaxBytes {
+		return nil, file.errorAt(0, fmt.Errorf("the file is larger than the limit of %s", humanize.IBytes(uint64(format.MaxBytes))))
 	}
-	text, _, err = transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), text)
-	if err == nil {
-		file.root, err = parse(strings.ReplaceAll(string(text), "\r\n", "\n"))
+	if text, err = Text(text); err == nil {
+		file.root, err = format.parse(strings.ReplaceAll(string(text), "\r\n", "\n"))
 	}
 	if err == nil {
 		err = yaml.NodeToValue(file.root, into, yaml.Strict())
@@ -59,35 +71,10 @@ func Decode[T any](name string, text []byte, into *T) (_ *File, err error) {
 	return file, nil
 }
 
-func parse(text string) (ast.Node, error) {
-	tokens, depth := lexer.Tokenize(text), 0
-	for _, t := range tokens {
-		switch t.Type {
-		case token.IntegerType, token.OctetIntegerType, token.HexIntegerType, token.BinaryIntegerType, token.FloatType:
-			// Read as numbers first, the SKUs 007 and 1.10 would become 7 and 1.1. A field that is a
-			// number still parses the text.
-			t.Type = token.StringType
-		case token.SequenceStartType, token.MappingStartType:
-			if depth++; depth > maxNesting {
-				return nil, Fault(ast.String(t), fmt.Errorf("brackets are nested more than %d deep", maxNesting))
-			}
-		case token.SequenceEndType, token.MappingEndType:
-			depth--
-		}
-	}
-	parsed, err := parser.Parse(tokens, 0)
-	if err != nil {
-		return nil, err
-	}
-	documents := slices.DeleteFunc(parsed.Docs, func(d *ast.DocumentNode) bool { return d.Body == nil || d.Body.Type() == ast.DirectiveType })
-	switch len(documents) {
-	case 0:
-		return nil, errors.New("the file is empty")
-	case 1:
-		return documents[0].Body, nil
-	default:
-		return nil, Fault(documents[1].Body, errors.New("a second YAML document starts here, and would be ignored; remove the --- line above"))
-	}
+// Text drops a byte order mark, and turns the UTF-16 that Windows tools write into UTF-8.
+func Text(data []byte) ([]byte, error) {
+	text, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), data)
+	return text, err
 }
 
 type fault struct {
@@ -134,6 +121,7 @@ func (f *File) explain(err error, root reflect.Type) error {
 var expected = map[reflect.Kind]string{
 	reflect.Bool:    "true or false",
 	reflect.Int:     "a whole number",
+	reflect.Uint8:   "a whole number from 0 to 255",
 	reflect.Float64: "a number such as 0.35, with a point and no % sign,",
 	reflect.String:  "a single value (put quotes around text that starts with { or [)",
 }
@@ -187,8 +175,14 @@ func (f *File) Error(key string, err error) error {
 }
 
 func (f *File) errorAt(line int, err error) error {
-	if line == 0 {
+	switch {
+	case f.name == "" && line == 0:
+		return core.Invalid(err)
+	case f.name == "":
+		return core.Invalidf("line %d: %w", line, err)
+	case line == 0:
 		return core.Invalidf("%s: %w", f.name, err)
+	default:
+		return core.Invalidf("%s:%d: %w", f.name, line, err)
 	}
-	return core.Invalidf("%s:%d: %w", f.name, line, err)
 }

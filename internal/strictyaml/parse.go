@@ -1,0 +1,87 @@
+package strictyaml
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/goccy/go-yaml/ast"
+	"github.com/goccy/go-yaml/lexer"
+	"github.com/goccy/go-yaml/parser"
+	"github.com/goccy/go-yaml/token"
+)
+
+const maxNesting = 32
+
+func (f Format) parse(text string) (ast.Node, error) {
+	tokens := lexer.Tokenize(text)
+	if err := f.screen(tokens); err != nil {
+		return nil, err
+	}
+	parsed, err := parser.Parse(tokens, 0)
+	if err != nil {
+		return nil, err
+	}
+	documents := slices.DeleteFunc(parsed.Docs, func(d *ast.DocumentNode) bool {
+		return d.Body == nil || d.Body.Type() == ast.DirectiveType || d.Body.Type() == ast.NullType
+	})
+	switch len(documents) {
+	case 0:
+		return nil, ErrEmpty
+	case 1:
+		return documents[0].Body, f.refuseBlanks(documents[0].Body)
+	default:
+		return nil, Fault(documents[1].Body, errors.New("a second YAML document starts here, and would be ignored; remove the --- line above"))
+	}
+}
+
+// screen refuses what the parser would spend unbounded time on, and keeps numbers as they were typed.
+func (f Format) screen(tokens token.Tokens) error {
+	depth := 0
+	for _, t := range tokens {
+		var err error
+		switch t.Type {
+		case token.IntegerType, token.OctetIntegerType, token.HexIntegerType, token.BinaryIntegerType, token.FloatType:
+			// Read as numbers first, the SKUs 007 and 1.10 would become 7 and 1.1. A field that is a
+			// number still parses the text.
+			t.Type = token.StringType
+		case token.SequenceStartType, token.MappingStartType:
+			if depth++; depth > maxNesting {
+				err = fmt.Errorf("brackets are nested more than %d deep", maxNesting)
+			}
+		case token.SequenceEndType, token.MappingEndType:
+			depth--
+		case token.SequenceEntryType:
+			if t.Position.Column > 4*maxNesting {
+				err = errors.New("lists are nested too deeply")
+			}
+		case token.MappingKeyType:
+			err = errors.New("fill in the ?")
+		case token.AliasType, token.TagType:
+			if f.Literal {
+				err = errors.New("write the value out, without a YAML alias or tag")
+			}
+		}
+		if err != nil {
+			return fault{err, t.Position.Line}
+		}
+	}
+	return nil
+}
+
+func (f Format) refuseBlanks(root ast.Node) error {
+	if !f.Literal {
+		return nil
+	}
+	for _, node := range ast.Filter(ast.MappingValueType, root) {
+		pair := node.(*ast.MappingValueNode)
+		if key := pair.Key.GetToken().Value; pair.Value.Type() == ast.NullType && !slices.Contains(f.MayBeBlank, key) {
+			advice := "give it one or remove it"
+			if key != "" && key[0] >= '0' && key[0] <= '9' {
+				advice = "within { }, a decimal comma needs quotes"
+			}
+			return Fault(pair.Key, fmt.Errorf("`%.40s` has no value; %s", key, advice))
+		}
+	}
+	return nil
+}
