@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -79,7 +80,13 @@ func (f tunePolicyFlags) bind(rows *scores.Scores, current decide.Policy, q *tun
 
 // currentLines leaves out lines for another model, whose thresholds mean nothing on these scores.
 func (f tunePolicyFlags) currentLines(rows *scores.Scores, current decide.Policy) ([]decide.Line, error) {
-	lines := slices.DeleteFunc(current.Rules[rows.Rule].Lines(), func(line decide.Line) bool {
+	rule := current.Rules[rows.Rule]
+	if t := rule.Trial; t != nil && t.Mode != decide.InShadow && t.Candidate.Model == rows.Model && (t.Mode == decide.ByStation || rule.Model != "" && rule.Model != rows.Model) {
+		rule = t.Candidate
+		rows.Findings = append(rows.Findings, tune.Finding{Kind: tune.ReadAs, Message: fmt.Sprintf(
+			"The thresholds now in force for this model are those of trial %q.", t.Name)})
+	}
+	lines := slices.DeleteFunc(rule.Lines(), func(line decide.Line) bool {
 		return line.Model != "" && rows.Model != "" && line.Model != rows.Model
 	})
 	reviewAt, rejectAt := (*core.Score)(f.CurrentReviewAt), (*core.Score)(f.CurrentRejectAt)
@@ -125,10 +132,17 @@ func (f tunePolicyFlags) write(result *tune.Report, rows *scores.Scores, current
 	if err != nil {
 		return core.Invalidf("no policy was written, since a station could not use it: %w", err)
 	}
-	return writeTuneFile(fmt.Sprintf("policy %d", policy.Version), f.Policy, append(text, '\n'))
+	if err := writeTuneFile(fmt.Sprintf("policy %d", policy.Version), f.Policy, append(text, '\n')); err != nil {
+		return err
+	}
+	for _, effect := range sideEffects(current, policy, rows.Rule) {
+		fmt.Fprintln(os.Stderr, effect)
+	}
+	return nil
 }
 
 // replaceLines keeps the rule's audit rate, and any lines for other models that serve other SKUs.
+// A trial ends, since what it was compared with is gone.
 func replaceLines(old, tuned decide.RulePolicy) decide.RulePolicy {
 	tuned.AuditRate = old.AuditRate
 	for _, line := range old.When {

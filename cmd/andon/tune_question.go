@@ -12,11 +12,11 @@ import (
 )
 
 type tuneQuestionFlags struct {
-	EscapeCost     *typedNumber `group:"Costs" placeholder:"N" help:"What a defect costs that ships."`
-	FalseAlarmCost *typedNumber `group:"Costs" placeholder:"N" help:"What a good part costs that is rejected."`
-	CatchCost      *typedNumber `group:"Costs" placeholder:"N" help:"What a defect costs that is caught."`
-	ReviewCost     *typedNumber `group:"Costs" placeholder:"N" help:"What it costs to have a person review a part. With it, there are two thresholds."`
-	InspectionCost *typedNumber `group:"Costs" placeholder:"N" help:"What a look costs when every part is inspected, if not the same as a review or a false alarm."`
+	EscapeCost     *typedAmount `group:"Costs" placeholder:"N" help:"What a defect costs that ships."`
+	FalseAlarmCost *typedAmount `group:"Costs" placeholder:"N" help:"What a good part costs that is rejected."`
+	CatchCost      *typedAmount `group:"Costs" placeholder:"N" help:"What a defect costs that is caught."`
+	ReviewCost     *typedAmount `group:"Costs" placeholder:"N" help:"What it costs to have a person review a part. With it, there are two thresholds."`
+	InspectionCost *typedAmount `group:"Costs" placeholder:"N" help:"What a look costs when every part is inspected, if not the same as a review or a false alarm."`
 	ReviewMissRate *typedNumber `group:"Costs" placeholder:"SHARE" help:"The share of defects that people miss; 0 unless given."`
 	Currency       string       `group:"Costs" placeholder:"EUR" help:"Shown beside amounts."`
 	Costs          string       `group:"Costs" placeholder:"FILE" help:"A YAML file of costs, with their components and sources. Flags outrank it."`
@@ -26,7 +26,7 @@ type tuneQuestionFlags struct {
 	MaxReviewRate *capacity    `group:"Limits" placeholder:"SHARE|N/h" help:"The most parts that people can look at. Inspecting everything is then no option."`
 	MinPrecision  *typedNumber `group:"Limits" placeholder:"SHARE" help:"The least share of alarms that must be real."`
 	MaxEscapeRate *typedNumber `group:"Limits" placeholder:"SHARE" help:"The most defects that may escape, with 95% confidence."`
-	PartsPerHour  *typedNumber `group:"Limits" placeholder:"N" help:"The line's speed, for limits per hour and for a review queue."`
+	PartsPerHour  *typedAmount `group:"Limits" placeholder:"N" help:"The line's speed, for limits per hour and for a review queue."`
 
 	By string `placeholder:"COLUMN" help:"Give each sku, shift, class or other value thresholds of its own, where that pays."`
 }
@@ -43,9 +43,18 @@ func (n *typedNumber) UnmarshalText(text []byte) error {
 	return err
 }
 
+// typedAmount is money or a count, of which 5.000 could be either five or five thousand.
+type typedAmount float64
+
+func (a *typedAmount) UnmarshalText(text []byte) error {
+	value, err := table.Amount(string(text))
+	*a = typedAmount(value)
+	return err
+}
+
 // capacity is a share of all parts, or a count per hour.
 type capacity struct {
-	amount  typedNumber
+	amount  typedAmount
 	perHour bool
 }
 
@@ -78,7 +87,7 @@ func (f tuneQuestionFlags) question() (q tune.Question, err error) {
 			return q, err
 		}
 	}
-	for name, flag := range map[tune.CostName]*typedNumber{
+	for name, flag := range map[tune.CostName]*typedAmount{
 		tune.EscapeCost: f.EscapeCost, tune.FalseAlarmCost: f.FalseAlarmCost, tune.CatchCost: f.CatchCost,
 		tune.ReviewCost: f.ReviewCost, tune.InspectionCost: f.InspectionCost,
 	} {

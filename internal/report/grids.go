@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"andon/decide/tune"
@@ -32,10 +33,14 @@ func (t teller) options() (options []option) {
 			continue
 		}
 		note := when(o == tune.InspectAll && !t.CanInspectAll, "no capacity for it")
+		if o == tune.NoInspection && t.limitsEscapes() {
+			note = "breaks your limit on escapes"
+		}
 		if o == tune.UsePolicy {
 			note = "likely " + t.moneyRange(t.Policy.CostPer1000)
 		}
-		add(capital(optionNames[o]), cost, o == t.Advice, when(o == t.Advice, "advised"), when(o == t.Cheapest && o != t.Advice, "lowest on paper"), note)
+		advised := o == t.Advice && (o != tune.NoInspection || !t.limitsEscapes())
+		add(capital(optionNames[o]), cost, advised, when(advised, "advised"), when(o == t.Cheapest && !advised, "lowest on paper"), note)
 	}
 	if c := t.Current; c != nil {
 		add("The policy now in force", c.CostPer1000.Value, false, "likely "+t.moneyRange(c.CostPer1000))
@@ -60,6 +65,13 @@ func (t teller) outcomes() grid {
 	}
 	if p.Queue != nil {
 		g.add("Waiting for a reviewer", "", "", t.money(p.Bill[tune.WaitingCost]))
+	}
+	// Reweighted, 120 labelled defects would show as 3.08 caught and 0.618 escaped.
+	if t.Question.DefectRate > 0 {
+		g.Head = slices.Delete(g.Head, 1, 2)
+		for i, row := range g.Rows {
+			g.Rows[i] = slices.Delete(row, 1, 2)
+		}
 	}
 	return g
 }

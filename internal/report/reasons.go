@@ -24,10 +24,18 @@ func (t teller) quality() []string {
 	if t.Question.Costs.TwoThresholds() && p.Precision.Value < 1 {
 		alarms += ", counting those that a review clears"
 	}
+	shipped := fmt.Sprintf("That is %s defects in a million parts shipped.", count(p.EscapesPerMillion))
+	if p.Escaped == 0 {
+		shipped = "That none escaped here does not mean that none will."
+	}
+	lift := digits(p.Lift, 2) + " times"
+	if lift == "1 times" {
+		lift = "just"
+	}
 	return sentences(
-		fmt.Sprintf("It catches %s (recall; likely %s caught). That is %s defects in a million parts shipped.", t.catches(p.Outcome), percentRange(p.Recall), count(p.EscapesPerMillion)),
+		fmt.Sprintf("It catches %s (recall; likely %s caught). %s", t.catches(p.Outcome), percentRange(p.Recall), shipped),
 		fmt.Sprintf("%s (precision %s; likely %s).", alarms, percent(p.Precision.Value), percentRange(p.Precision)),
-		fmt.Sprintf("It flags %s of parts, and a flagged part is %s times as likely to be a defect as any part (lift).", percent(p.AlarmRate.Value), digits(p.Lift, 2)),
+		fmt.Sprintf("It flags %s of parts, and a flagged part is %s as likely to be a defect as any part (lift).", percent(p.AlarmRate.Value), lift),
 		fmt.Sprintf("Its accuracy is %s; calling every part good scores %s.", exactPercent(p.Accuracy), exactPercent(p.AccuracyOfPassingAll)),
 		t.queue(), t.misses(),
 	)
@@ -75,7 +83,7 @@ func (t teller) crossover() string {
 	case c == nil:
 		return ""
 	case c.At == 0:
-		return "Crossover: the model beats inspecting everything even if inspection is free."
+		return "Crossover: on these rows, the model costs no more than inspecting everything, however cheap a look is."
 	default:
 		return fmt.Sprintf("Crossover: the model beats inspecting everything once looking at a part costs more than %s, which is %s of an escape. It now costs %s.",
 			t.money(c.At), percent(c.ShareOfEscape), t.money(c.Now))

@@ -91,6 +91,30 @@ func TestEveryReportCanBeWorded(t *testing.T) {
 	})
 }
 
+func TestFiguresThatWouldMislead(t *testing.T) {
+	var rows tune.Rows
+	for i := range 400 {
+		rows.Score, rows.Defect = append(rows.Score, float64(i%100)), append(rows.Defect, i%100 > 80)
+	}
+	q := tune.Question{
+		DefectRate: tune.AsSampled, Costs: tune.Costs{Escape: tune.Flat(500), FalseAlarm: tune.Flat(10)},
+		Current: []decide.Line{{Thresholds: decide.Thresholds{ReviewAt: 50, RejectAt: 50}}},
+	}
+	text, _ := both(t, rows, q, Subject{})
+	assert.Regexp(t, `Caught: defects stopped +76 +190 `, text)
+	assert.NotContains(t, text, "0 defects in a million")
+	assert.Contains(t, text, "not tuned on, changing to the new thresholds is worth")
+
+	q.DefectRate = 0.01
+	text, page := both(t, rows, q, Subject{})
+	assert.Regexp(t, `Caught: defects stopped +10 +0\n`, text)
+	assert.NotContains(t, page, "In the data", "reweighted rows are no counts")
+
+	q.Costs.Escape, q.Limits.MaxEscapeRate = tune.Flat(0), new(0.001)
+	text, _ = both(t, rows, q, Subject{})
+	assert.Regexp(t, `No inspection +0 +lowest on paper; breaks your limit on escapes\n`, text)
+}
+
 func TestRounding(t *testing.T) {
 	assert.Equal(t, []string{"99.6 %", "100 %", "6.6 %", "0.0012 %", "99.998 %"}, []string{percent(0.9955), percent(1), percent(0.0664), percent(0.000012), percent(0.99998)})
 	assert.Equal(t, []string{"38,341", "8.80", "40", "0.004", "0"}, []string{amount(38340.78), amount(8.8), amount(40), amount(0.004), amount(-1e-13)})

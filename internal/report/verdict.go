@@ -128,13 +128,17 @@ func (t teller) triage() string {
 	return fmt.Sprintf("%s: the %s that score highest hold %s of the defects, against %s by chance.", opening, percent(b.Budget), percent(b.Found), percent(b.Budget))
 }
 
+func (t teller) limitsEscapes() bool {
+	limit := t.Question.Limits.MaxEscapeRate
+	return limit != nil && *limit < 1
+}
+
 // fallback warns where the advised anchor goes against a limit, which the verdict does not weigh.
 func (t teller) fallback() string {
-	limits := t.Question.Limits
 	switch {
-	case t.Advice == tune.NoInspection && limits.MaxEscapeRate != nil && *limits.MaxEscapeRate < 1:
+	case t.Advice == tune.NoInspection && t.limitsEscapes():
 		return "No inspection would break your limit on escapes. If that limit must hold, choose between the options that meet it."
-	case t.Advice == tune.InspectAll && limits.MaxAlarmRate != nil:
+	case t.Advice == tune.InspectAll && t.Question.Limits.MaxAlarmRate != nil:
 		return "The advice assumes that people can look at every part. If they cannot, give a limit on reviews (--max-review-rate), and it may change."
 	}
 	return ""
@@ -149,19 +153,19 @@ func (t teller) change() string {
 	if len(c.Breaks) > 0 {
 		text += ", and breaks " + limitList(c.Breaks)
 	}
-	next := "the new thresholds"
-	if !t.Gate {
-		next = optionNames[t.Advice]
+	changing := "Changing to " + optionNames[t.Advice]
+	if t.Gate { // unless this is said, the reader's own subtraction gives another figure
+		changing = "Judged on parts they were not tuned on, changing to the new thresholds"
 	}
 	switch {
 	case t.Gate && c.Stricter+c.Lenient == 0:
 		return text + ". The new thresholds would change no verdict."
 	case c.Saving > 0:
-		return fmt.Sprintf("%s. Changing to %s is worth %s per 1,000.", text, next, t.money(c.Saving))
+		return fmt.Sprintf("%s. %s is worth %s per 1,000.", text, changing, t.money(c.Saving))
 	case len(c.Breaks) > 0:
-		return fmt.Sprintf("%s. Changing to %s costs %s more per 1,000.", text, next, t.money(-c.Saving))
+		return fmt.Sprintf("%s. %s costs %s more per 1,000.", text, changing, t.money(-c.Saving))
 	default:
-		return fmt.Sprintf("%s. Changing to %s shows no saving, so you may keep it.", text, next)
+		return fmt.Sprintf("%s. %s shows no saving, so you may keep it.", text, changing)
 	}
 }
 
@@ -175,7 +179,7 @@ func (t teller) steps() []string {
 		act = "Put the new thresholds in force on one station, and watch them for a week or more, across all shifts."
 	case t.Advice == tune.InspectAll:
 		act = "Have every part inspected. Let the model only set the order."
-	case t.Question.Limits.MaxEscapeRate != nil:
+	case t.limitsEscapes():
 		act = "Decide whether the limit on escapes must hold, since doing nothing breaks it."
 	default:
 		act = "Do not let the model reject parts yet."

@@ -14,10 +14,12 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"andon/agent/wire"
 	"andon/decide"
 	"andon/decide/tune"
 	"andon/internal/core"
 	"andon/internal/rig"
+	"andon/internal/rig/site"
 )
 
 var tunedModel = core.ModelHash("sha256:" + strings.Repeat("c", 64))
@@ -104,6 +106,77 @@ func TestTuneWritesAPolicyThatGivesTheReportsCounts(t *testing.T) {
 	assert.Contains(t, string(page), "Time study")
 }
 
+func TestAStationGivesTheVerdictsThatTuneCounted(t *testing.T) {
+	b, broker := newTuneBench(t), rig.StartMosquitto(t)
+	s := site.New(t, linkedTo(broker.URL())+folderRule).Start()
+	pushByHand(t, broker, broker.Subscribe("andon/v1/s/status"), crackPolicy(4, strictThresholds+`, "audit_rate": 0.25`))
+	b.write("now.json", s.Andon("policy", "show").Stdout)
+
+	// Neighbouring grey levels, with ties, so that a threshold has little room.
+	labels, levels := map[string]core.Label{}, map[string]float64{}
+	for i := range 120 {
+		name, label, level := fmt.Sprint(i, ".png"), core.Good, 100+i%30
+		if i >= 80 {
+			label, level = core.Defect, 124+i%20
+		}
+		if i == 80 {
+			level = 101
+		}
+		labels[name], levels[name] = label, float64(level)/255
+		folder := filepath.Join(b.dir, "parts", string(label))
+		require.NoError(t, os.MkdirAll(folder, 0o700))
+		rig.WriteFile(t, folder, name, site.Grey(levels[name]))
+	}
+	scored := rig.Andon(t, "score", "--model", s.Path("model.onnx"), filepath.Join(b.dir, "parts"))
+	require.Zero(t, scored.Status, scored.Stderr)
+	b.write("scores.csv", scored.Stdout)
+	tuned := b.tune("@scores.csv --defect-rate sample --escape-cost 20 --false-alarm-cost 8 --review-cost 2 --current @now.json --policy @policy.json --force --json")
+	require.Zero(t, tuned.Status, tuned.Stderr)
+	var r tune.Report
+	require.NoError(t, json.Unmarshal([]byte(tuned.Stdout), &r))
+	pushed := s.Andon("policy", "push", filepath.Join(b.dir, "policy.json"))
+	require.Zero(t, pushed.Status, pushed.Stderr)
+
+	for name, level := range levels {
+		s.Drop(name, level)
+	}
+	var inspections []wire.Inspection
+	rig.Wait(t, "every part", func() bool { inspections = s.Inspections(); return len(inspections) == len(levels) })
+	counts := map[string]float64{}
+	for _, i := range inspections {
+		require.EqualValues(t, 5, i.PolicyVersion)
+		counts[string(labels[i.Source])+" "+string(i.Verdict)]++
+	}
+	assert.Len(t, counts, 5, "every outcome but a good part rejected")
+	assert.Equal(t, []float64{r.Policy.Caught, r.Policy.Escaped, r.Policy.FalseAlarms, r.Policy.Reviewed, r.Policy.Rejected}, []float64{
+		counts["defect review"] + counts["defect reject"], counts["defect pass"], counts["good reject"],
+		counts["defect review"] + counts["good review"], counts["defect reject"] + counts["good reject"],
+	})
+	assert.Equal(t, 0.25, s.Status().Rules["crack"].AuditRate)
+}
+
+func TestTuneSaysWhatElseAPushWouldChange(t *testing.T) {
+	b := newTuneBench(t)
+	const args = tuneCosts + " --rule crack --policy @policy.json"
+	alone := b.tune(args)
+	require.Zero(t, alone.Status, alone.Stderr)
+	assert.Contains(t, alone.Stderr, "other rules and every audit_rate go back to its config")
+
+	b.write("now.json", fmt.Sprintf(`{"version":7,"rules":{
+		"crack":{"model":"sha256:%s","review_at":0.5,"reject_at":0.8,"when":[{"sku":"A","review_at":0.1,"reject_at":0.2}],
+			"trial":{"name":"lamp","mode":"lots","share":0.5,"max_alarm_rate":0.5,"candidate":{"model":%q,"review_at":0.3,"reject_at":0.6}}},
+		"dent":{"trial":{"name":"lens","mode":"shadow","candidate":{"model":%[2]q,"review_at":0.3,"reject_at":0.6}}}}}`, strings.Repeat("d", 64), tunedModel))
+	result := b.tune(args + " --current @now.json")
+	require.Zero(t, result.Status, result.Stderr)
+	for _, want := range []string{`ends trial "lamp"`, `keeps trial "lens"`, "drops `when` lines", "from model sha256:dddd"} {
+		assert.Contains(t, result.Stderr, want)
+	}
+	assert.NotContains(t, result.Stderr, "go back to its config")
+	assert.Contains(t, result.Stdout, "review from 0.3, reject from 0.6", "the candidate's thresholds are those in force for its model")
+	assert.Nil(t, b.policy().Rules["crack"].Trial)
+	assert.NotNil(t, b.policy().Rules["dent"].Trial)
+}
+
 func TestTuneWritesNoPolicyAgainstItsAdviceUnlessForced(t *testing.T) {
 	b := newTuneBench(t)
 	const args = tuneCosts + " --inspection-cost 0.1 --rule crack --policy @policy.json"
@@ -132,6 +205,8 @@ func TestTuneNamesTheFlagThatSettlesADoubt(t *testing.T) {
 		tuneCosts + " --max-alarm-rate 15":                    "15%",
 		tuneCosts + " --max-alarm-rate 90/h":                  "--parts-per-hour",
 		tuneCosts + " --catch-cost 5,000":                     "decimal",
+		tuneCosts + " --escape-cost 5.000":                    "thousands",
+		tuneCosts + " --max-alarm-rate 1.200/h":               "thousands",
 		tuneCosts + " --by tool":                              `no column "tool"`,
 		tuneCosts + " --policy @policy.json":                  "--rule",
 		tuneCosts + " --html @scores.csv":                     "would replace",
