@@ -34,6 +34,8 @@ type Status struct {
 	Outbox  OutboxStatus            `json:"outbox"`
 	Recent  RecentStatus            `json:"recent"`
 	Link    *LinkStatus             `json:"link,omitempty"` // absent without a broker
+	// Findings are those that are open, the likeliest cause first.
+	Findings []Finding `json:"findings,omitempty"`
 	// Problems are sentences about whatever needs a person.
 	Problems []string `json:"problems"`
 }
