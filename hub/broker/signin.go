@@ -25,7 +25,8 @@ const HubName = "hub"
 
 var (
 	stationWrites = []wire.Channel{wire.StatusChannel, wire.RecordsChannel, wire.FramesChannel + "/>", wire.ReplyChannel}
-	stationReads  = []wire.Channel{wire.StatusChannel, wire.AckChannel, wire.PolicyChannel, wire.CommandChannel, wire.ModelsChannel + "/>"}
+	// To subscribe to models/# is to subscribe to models too.
+	stationReads = []wire.Channel{wire.StatusChannel, wire.AckChannel, wire.PolicyChannel, wire.CommandChannel, wire.ModelsChannel, wire.ModelsChannel + "/>"}
 	// Not ack: a station deletes what is acked, and only the hub knows what is stored.
 	toolWrites = []wire.Channel{wire.PolicyChannel, wire.CommandChannel, wire.ModelsChannel + "/>"}
 )

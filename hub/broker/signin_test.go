@@ -79,14 +79,14 @@ func TestEachWritesOnlyItsOwnTopics(t *testing.T) {
 	t.Parallel()
 	for password, allowed := range map[string][]string{
 		"of press": {"andon/v1/press/status", "andon/v1/press/records", "andon/v1/press/frames/a/0/1", "andon/v1/press/reply"},
-		"token":    {"andon/v1/press/policy", "andon/v1/press/command", "andon/v1/press-3/policy", "andon/v1/press-3/command"},
+		"token":    {"andon/v1/press/policy", "andon/v1/press/command", "andon/v1/press-3/policy", "andon/v1/press-3/command", "andon/v1/press/models/a/0", "andon/v1/press-3/models/a/0"},
 	} {
 		b := start(t, "127.0.0.1:0", t.TempDir())
 		live := mustDial(t, b.Own(), "live")
 		require.NoError(t, live.Subscribe(t.Context(), "#"))
 		writer := mustDial(t, as(b, "press", password), "andon-press-1")
 		for _, station := range []string{"press", "press-3"} {
-			for _, channel := range []string{"status", "records", "frames/a/0/1", "reply", "ack", "policy", "command", "other"} {
+			for _, channel := range []string{"status", "records", "frames/a/0/1", "reply", "ack", "policy", "command", "models/a/0", "other"} {
 				require.NoError(t, writer.Publish(t.Context(), mqtt.Message{Topic: "andon/v1/" + station + "/" + channel, Payload: []byte("x"), Retained: true}))
 			}
 		}
@@ -129,6 +129,9 @@ func TestAStationReadsOnlyWhatIsMeantForIt(t *testing.T) {
 		require.NoError(t, hub.Publish(t.Context(), mqtt.Message{Topic: topic}))
 		assert.Empty(t, station.topicsUntil(t, topic))
 	}
+	require.NoError(t, station.Subscribe(t.Context(), "andon/v1/press/models/#"))
+	require.NoError(t, hub.Publish(t.Context(), mqtt.Message{Topic: "andon/v1/press/models/a/0"}))
+	assert.Empty(t, station.topicsUntil(t, "andon/v1/press/models/a/0"))
 	assert.NoError(t, mustDial(t, as(b, "me", "token"), "tool").Subscribe(t.Context(), "andon/v1/#"))
 }
 
