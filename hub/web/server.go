@@ -13,7 +13,7 @@ import (
 	"andon/internal/report"
 )
 
-//go:embed templates assets
+//go:embed templates/*.html assets
 var files embed.FS
 
 // Options are what the pages stand on.
