@@ -21,9 +21,11 @@ type Filter struct {
 	Part       string         `json:"part,omitempty"` // only Count and Search heed it
 	Verdict    core.Verdict   `json:"verdict,omitempty"`
 	Label      core.Label     `json:"label,omitempty"`
+	Flagged    bool           `json:"flagged,omitempty"` // review or reject
 	Overridden bool           `json:"overridden,omitempty"`
 	Disputed   bool           `json:"disputed,omitempty"`
 	Framed     bool           `json:"has_frame,omitempty"`
+	Unframed   bool           `json:"lacks_frame,omitempty"`
 }
 
 // A record's time must lie between these.
@@ -53,11 +55,17 @@ func (f Filter) shared() (w where) {
 	if f.Model != "" {
 		w.and("series = ?", seriesOf(f.Station, f.Rule, f.Model))
 	}
+	if f.Flagged {
+		w.and("verdict <> 'pass' AND verdict <> 'error'")
+	}
 	if f.Overridden {
 		w.and("(verdict = 'pass' AND label = 'defect' OR verdict = 'reject' AND label = 'good')")
 	}
 	if f.Disputed {
 		w.and("disputed")
+	}
+	if f.Unframed {
+		w.and("NOT framed")
 	}
 	if f.Framed {
 		w.and("framed")

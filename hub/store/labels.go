@@ -81,7 +81,9 @@ func labelsOf(ctx context.Context, db sqlx.ExtContext, ref Ref) ([]Label, error)
 }
 
 // Labels is an inspection's history, the oldest first.
-func (s *Store) Labels(ctx context.Context, ref Ref) ([]Label, error) { return labelsOf(ctx, s.db, ref) }
+func (s *Store) Labels(ctx context.Context, ref Ref) ([]Label, error) {
+	return labelsOf(ctx, s.db, ref)
+}
 
 // AddLabels stores all the labels or none, and returns how many were new: a label whose ID its
 // inspection has already changes nothing. A missing ID or Time is filled in, in place. What the

@@ -24,8 +24,8 @@ func (s *Store) Waiting(ctx context.Context) ([]Waiting, error) {
 	return all[Waiting](ctx, s.db, `SELECT station, rule, COUNT(*) AS frames, SUM(CASE WHEN audit THEN 1 ELSE 0 END) AS audits FROM queue GROUP BY rule, station ORDER BY rule, station`)
 }
 
-// Claim returns up to n frames that nobody else will be given during the lease: those that holder
-// has already, then new ones. Empty fields of only match any. With n at 0 it gives all back.
+// Claim returns frames that nobody else will be given during the lease: all that holder has
+// already, then new ones until there are n. Empty fields of only match any. With n at 0 it gives all back.
 //
 // A coin decides between an audit and a review each time. So no backlog of reviews can starve the
 // audits, and a frame's place tells nothing of its verdict.
@@ -33,9 +33,11 @@ func (s *Store) Claim(ctx context.Context, holder string, only RuleRef, n int) (
 	err = s.inBatch(ctx, func(b *batch) error {
 		mine := only.where()
 		mine.and("holder <> '' AND holder = ?", holder)
-		refs, err := all[Ref](ctx, b.tx, `SELECT station, inspection AS id FROM queue`+mine.String()+` LIMIT ?`, append(mine.args, n)...)
+		refs, err := all[Ref](ctx, b.tx, `SELECT station, inspection AS id FROM queue`+mine.String(), mine.args...)
 		if err != nil {
 			return err
+		} else if n == 0 {
+			refs = nil
 		}
 		rand.Shuffle(len(refs), func(i, j int) { refs[i], refs[j] = refs[j], refs[i] })
 		if refs, err = b.topUp(refs, holder, only, n); err != nil {
@@ -71,7 +73,7 @@ func (b *batch) topUp(refs []Ref, holder string, only RuleRef, n int) (_ []Ref, 
 	for lane := range lanes {
 		w := only.where()
 		w.and("audit = ? AND held_until <= ? AND holder <> ?", lane == 1, b.now, holder)
-		if lanes[lane], err = all[Ref](b.ctx, b.tx, `SELECT station, inspection AS id FROM queue`+w.String()+` ORDER BY place LIMIT ?`, append(w.args, n-len(refs))...); err != nil {
+		if lanes[lane], err = all[Ref](b.ctx, b.tx, `SELECT station, inspection AS id FROM queue`+w.String()+` ORDER BY place LIMIT ?`, append(w.args, max(n-len(refs), 0))...); err != nil {
 			return nil, err
 		}
 	}
@@ -106,4 +108,10 @@ func (s *Store) KnownGood(ctx context.Context, like Inspection) (*Ref, error) {
 		return nil, nil
 	}
 	return &ref, err
+}
+
+// QueueLength counts the frames that wait. Empty fields of only match any.
+func (s *Store) QueueLength(ctx context.Context, only RuleRef) (int64, error) {
+	w := only.where()
+	return one[int64](ctx, s.db, `SELECT COUNT(*) FROM queue`+w.String(), w.args...)
 }

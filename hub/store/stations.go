@@ -38,7 +38,9 @@ func stationOf(ctx context.Context, db sqlx.ExtContext, name string) (Station, e
 }
 
 // Station finds one. For one that has never reported, it returns ErrNotFound and a Station with only its name.
-func (s *Store) Station(ctx context.Context, name string) (Station, error) { return stationOf(ctx, s.db, name) }
+func (s *Store) Station(ctx context.Context, name string) (Station, error) {
+	return stationOf(ctx, s.db, name)
+}
 
 // Stations lists all that have ever reported, by name.
 func (s *Store) Stations(ctx context.Context) ([]Station, error) {

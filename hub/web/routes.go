@@ -24,10 +24,58 @@ const (
 )
 
 func (s *server) routes() []route {
+	const oneInspection, oneRule = "/inspections/{station}/{id}", "/thresholds/{station}/{rule}"
 	return slices.Concat(s.accessRoutes(), s.exportRoutes(), []route{
 		{"GET /assets/", anyone, s.assets},
 		{"GET /healthz", anyone, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte("ok\n")) })},
 		{"/", reviewer, api(s, noSuchPage)},
+
+		{"GET /{$}", reviewer, page(s, "overview", s.overview)},
+		{"GET /api/v1/overview", reviewer, api(s, s.overview)},
+		{"GET /stations", reviewer, page(s, "stations", s.stations)},
+		{"GET /api/v1/stations", reviewer, api(s, s.stations)},
+		{"GET /stations/{station}", reviewer, page(s, "station", s.station)},
+		{"GET /api/v1/stations/{station}", reviewer, api(s, s.station)},
+
+		{"GET /review", reviewer, page(s, "review", s.queue)},
+		{"GET /api/v1/queue", reviewer, api(s, s.queue)},
+		{"POST /api/v1/queue/claim", reviewer, api(s, withBody(s.claim))},
+
+		{"GET /inspections", reviewer, page(s, "inspections", s.inspections)},
+		{"GET /api/v1/inspections", reviewer, api(s, s.inspections)},
+		{"POST /inspections/pull", reviewer, form(s, s.pullManyForm)},
+		{"POST /api/v1/inspections/pull", reviewer, api(s, s.pullMany)},
+		{"GET " + oneInspection, reviewer, page(s, "inspection", s.inspection)},
+		{"GET /api/v1" + oneInspection, reviewer, api(s, s.inspection)},
+		{"GET /api/v1" + oneInspection + "/frame", reviewer, http.HandlerFunc(s.picture)},
+		{"POST " + oneInspection + "/pull", reviewer, form(s, backToInspection(s.pullOne))},
+		{"POST /api/v1" + oneInspection + "/pull", reviewer, api(s, s.pullOne)},
+		{"POST " + oneInspection + "/labels", reviewer, form(s, backToInspection(withLabelForm(s.label)))},
+		{"POST /api/v1" + oneInspection + "/labels", reviewer, api(s, withBody(s.label))},
+		{"POST " + oneInspection + "/labels/{label}/undo", reviewer, form(s, backToInspection(s.undo))},
+		{"POST /api/v1" + oneInspection + "/labels/{label}/undo", reviewer, api(s, s.undo)},
+		{"POST " + oneInspection + "/settle", engineer, form(s, backToInspection(withLabelForm(s.settle)))},
+		{"POST /api/v1" + oneInspection + "/settle", engineer, api(s, withBody(s.settle))},
+		{"GET /dispositions", engineer, page(s, "dispositions", s.dispositions)},
+		{"POST /dispositions", engineer, page(s, "dispositions", s.dispositionsForm)},
+		{"POST /api/v1/dispositions", engineer, api(s, s.dispositionsAPI)},
+
+		{"GET /thresholds", reviewer, page(s, "rules", s.rules)},
+		{"GET /api/v1/thresholds", reviewer, api(s, s.rules)},
+		{"GET " + oneRule, reviewer, page(s, "thresholds", s.thresholdsPage)},
+		{"GET /api/v1" + oneRule, reviewer, api(s, s.thresholds)},
+		{"GET " + oneRule + "/what-if", reviewer, page(s, "whatif", s.whatIf)},
+		{"GET /api/v1" + oneRule + "/what-if", reviewer, api(s, s.whatIf)},
+		{"POST " + oneRule + "/costs", engineer, form(s, s.costsForm)},
+		{"POST /api/v1" + oneRule + "/costs", engineer, api(s, withBody(s.setCosts))},
+		{"GET /changes", reviewer, page(s, "changes", s.changes)},
+		{"GET /api/v1/changes", reviewer, api(s, s.changes)},
+		{"POST /changes", engineer, form(s, s.pushForm)},
+		{"POST /api/v1/changes", engineer, api(s, withBody(s.push))},
+		{"GET /changes/{id}", reviewer, page(s, "change", s.change)},
+		{"GET /api/v1/changes/{id}", reviewer, api(s, s.change)},
+		{"POST /changes/{id}/rollback", engineer, form(s, s.rollBackForm)},
+		{"POST /api/v1/changes/{id}/rollback", engineer, api(s, withBody(s.rollBack))},
 	})
 }
 

@@ -1,0 +1,109 @@
+package late
+
+import (
+	"cmp"
+	"io"
+	"strings"
+
+	"andon/hub/store"
+	"andon/internal/core"
+	"andon/internal/table"
+)
+
+// The limits of a file.
+const (
+	MaxBytes = 64 << 20
+	MaxRows  = 200_000
+)
+
+// entry is one row.
+type entry struct {
+	place, part string
+	only        store.RuleRef
+	said        store.Label
+}
+
+var partNames = []string{"part", "part id", "serial", "serial number", "serial no"}
+
+// columns are -1 where the file has none.
+type columns struct{ part, label, disposition, cost, class, note, station, rule int }
+
+func findColumns(h table.Header) (c columns, err error) {
+	find := func(names ...string) int {
+		column, findErr := h.Find(names...)
+		err = cmp.Or(err, findErr)
+		return column
+	}
+	c = columns{
+		find(partNames...), find("label", "result"), find("disposition", "action"), find("cost", "paid"),
+		find("class", "defect class", "defect type"), find("note", "notes", "comment"), find("station"), find("rule"),
+	}
+	if err == nil && c.part < 0 {
+		err = core.Invalidf("no column is called part, part id or serial; the file has %s", h)
+	}
+	return c, err
+}
+
+var (
+	labels = map[string]core.Label{
+		"good": core.Good, "ok": core.Good, "pass": core.Good, "nofaultfound": core.Good, "nff": core.Good,
+		"defect": core.Defect, "defective": core.Defect, "bad": core.Defect, "ng": core.Defect, "nok": core.Defect, "fail": core.Defect,
+	}
+	dispositions = map[string]string{"scrapped": "scrap", "reworked": "rework", "released": "release", "returned": "return"}
+)
+
+func read(file io.Reader, defaults Defaults) (entries []entry, err error) {
+	t, err := table.Read(file, table.Options{MaxBytes: MaxBytes, IsHeader: func(h table.Header) bool {
+		column, err := h.Find(partNames...)
+		return column >= 0 || err != nil
+	}})
+	if err != nil {
+		return nil, err
+	}
+	c, err := findColumns(t.Header)
+	if err != nil {
+		return nil, core.Invalid(err)
+	}
+	number := t.Numbers(table.AnyDecimal, c.cost)
+	for row, err := range t.Rows() {
+		if err != nil {
+			return nil, err
+		} else if len(entries) == MaxRows {
+			return nil, core.Invalidf("the file has more than %d rows; split it", MaxRows)
+		}
+		e, err := c.entry(row, defaults, number)
+		if err != nil {
+			return nil, core.Invalid(t.At(row, err))
+		}
+		e.place = t.Place(row.Line)
+		entries = append(entries, e)
+	}
+	return entries, nil
+}
+
+func (c columns) entry(row table.Row, defaults Defaults, number func(string) (float64, error)) (entry, error) {
+	cell := func(column int) string {
+		if text := row.Cell(column); !table.Blank(text) {
+			return text
+		}
+		return ""
+	}
+	word := cell(c.label)
+	said := store.Label{Source: store.Late, Label: labels[table.Key(word)], Class: cell(c.class), Note: cell(c.note), Disposition: strings.ToLower(cell(c.disposition))}
+	if word != "" && said.Label == "" {
+		return entry{}, core.Invalidf("%.40q is no label; write good or defect", word)
+	}
+	said.Label, said.Disposition = cmp.Or(said.Label, defaults.Label), cmp.Or(dispositions[said.Disposition], said.Disposition)
+	if said.Label == "" && said.Disposition == "return" {
+		said.Label = core.Defect
+	}
+	if cost := cell(c.cost); cost != "" {
+		paid, err := number(cost)
+		if err != nil {
+			return entry{}, err
+		}
+		said.Paid = &paid
+	}
+	only := store.RuleRef{Station: cmp.Or(cell(c.station), defaults.Station), Rule: cmp.Or(cell(c.rule), defaults.Rule)}
+	return entry{part: row.Cell(c.part), only: only, said: said}, said.Validate()
+}

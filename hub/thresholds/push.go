@@ -1,0 +1,182 @@
+package thresholds
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"andon/agent/wire"
+	"andon/decide"
+	"andon/hub/store"
+	"andon/internal/core"
+	"andon/internal/pagekit"
+)
+
+// Request asks for new thresholds for one rule, on one station or many.
+type Request struct {
+	Stations []string `json:"stations"`
+	Rule     string   `json:"rule"`
+	// Policy replaces the rule's lines for its model. Without an audit rate, that stays as it is.
+	Policy decide.RulePolicy `json:"policy"`
+	Reason string            `json:"reason"`
+}
+
+func checkReason(reason string) error {
+	if strings.TrimSpace(reason) == "" || len(reason) > 1000 {
+		return core.Invalidf("give a reason for the change, of up to 1,000 bytes; it goes into the log")
+	}
+	return nil
+}
+
+// Push gives each station a new version of its policy, in which its other rules stay as they are.
+// The courier delivers them.
+func Push(ctx context.Context, s *store.Store, r Request, by string) (store.Change, error) {
+	switch {
+	case len(r.Stations) == 0:
+		return store.Change{}, core.Invalidf("choose at least one station")
+	case r.Policy.Model == "" || r.Policy.Thresholds == nil:
+		return store.Change{}, core.Invalidf("the policy needs review_at, reject_at and the model that they were chosen for")
+	}
+	if err := checkReason(r.Reason); err != nil {
+		return store.Change{}, err
+	}
+	change := store.Change{Kind: store.PushChange, Author: by, Rule: r.Rule, Summary: "Set to " + describe(r.Policy), Reason: r.Reason}
+	stations := slices.Compact(slices.Sorted(slices.Values(r.Stations)))
+	return s.Push(ctx, change, stations, draft(change, func(station store.Station, old *decide.RulePolicy) (*decide.RulePolicy, error) {
+		if !slices.Contains(modelsOf(station.Status.Rules[r.Rule]), r.Policy.Model) {
+			return nil, core.Invalidf("station %s does not run a rule %.80q with model %s, and thresholds do not carry over to another", station.Name, r.Rule, r.Policy.Model.Short())
+		}
+		next := r.Policy
+		if old != nil {
+			next.AuditRate = cmp.Or(next.AuditRate, old.AuditRate)
+			own := station.Status.Rules[r.Rule].Model
+			next.When = slices.Concat(next.When, slices.DeleteFunc(old.Lines(), func(l decide.Line) bool { return cmp.Or(l.Model, own) == next.Model }))
+		}
+		return &next, nil
+	}))
+}
+
+// RollBack gives the rule of a change what it had before, under a new version, on each station
+// that did not refuse the change.
+func RollBack(ctx context.Context, s *store.Store, id, reason, by string) (store.Change, error) {
+	undone, err := s.Change(ctx, id)
+	if err = cmp.Or(err, checkReason(reason)); err != nil {
+		return store.Change{}, err
+	}
+	var stations []string
+	before := map[string]string{}
+	for _, policy := range Reversible(undone) {
+		stations, before[policy.Station] = append(stations, policy.Station), policy.RuleBefore
+	}
+	if len(stations) == 0 {
+		return store.Change{}, core.Invalidf("there is nothing to roll back: only thresholds that the hub pushed, and that were not refused, can be")
+	}
+	change := store.Change{Kind: store.RollbackChange, Author: by, Rule: undone.Rule, Summary: "Rolled back the change of " + pagekit.When(undone.Time.Time), Reason: reason}
+	return s.Push(ctx, change, stations, draft(change, func(station store.Station, _ *decide.RulePolicy) (restored *decide.RulePolicy, err error) {
+		if before[station.Name] == "" {
+			return nil, nil
+		}
+		if err := json.Unmarshal([]byte(before[station.Name]), &restored); err != nil {
+			return nil, err
+		}
+		if restored.Model != "" && !slices.Contains(modelsOf(station.Status.Rules[undone.Rule]), restored.Model) {
+			return nil, core.Invalidf("the earlier thresholds of station %s were for model %s, which it no longer runs; push new ones", station.Name, restored.Model.Short())
+		}
+		return restored, nil
+	}))
+}
+
+// Reversible lists the policies of a change that can be rolled back.
+func Reversible(c store.Change) []store.Policy {
+	return slices.DeleteFunc(slices.Clone(c.Policies), func(p store.Policy) bool { return !p.Own || p.State == store.PolicyRefused })
+}
+
+// draft changes one rule. edit is given, and returns, nil for a rule that is left to the config.
+func draft(change store.Change, edit func(store.Station, *decide.RulePolicy) (*decide.RulePolicy, error)) store.Draft {
+	return func(station store.Station, base *store.Policy, version int64) (drafted store.Policy, err error) {
+		rules, err := rulesOf(station, base, change.Rule)
+		if err != nil {
+			return drafted, err
+		}
+		var old *decide.RulePolicy
+		if drafted.Was = describeReported(station.Status.Rules[change.Rule]); len(rules[change.Rule].Lines()) > 0 {
+			drafted.Was = describe(rules[change.Rule])
+		}
+		if rule, ok := rules[change.Rule]; ok {
+			old, drafted.RuleBefore = &rule, string(wire.Encode(rule))
+		}
+		next, err := edit(station, old)
+		if err != nil {
+			return drafted, err
+		}
+		if delete(rules, change.Rule); next != nil {
+			rules[change.Rule] = *next
+		}
+		body, err := json.Marshal(decide.Policy{Version: version, Note: change.Author + ": " + change.Reason, Rules: applicable(rules, station.Status)})
+		if err == nil {
+			_, err = decide.ParsePolicy(body)
+		}
+		drafted.Body = string(body)
+		return drafted, core.Invalid(err)
+	}
+}
+
+// rulesOf refuses to build on a policy that the hub has never seen, which would drop its other rules.
+func rulesOf(station store.Station, base *store.Policy, changed string) (map[string]decide.RulePolicy, error) {
+	if base != nil {
+		policy, err := decide.ParsePolicy([]byte(base.Body))
+		return policy.Rules, err
+	}
+	for id, rule := range station.Status.Rules {
+		if id != changed && rule.PolicyVersion > 0 {
+			return nil, core.Invalidf("rule %q of station %s runs on policy %d, which the hub has never seen and would undo; push that policy again with `andon policy push` while the hub runs, or run `andon policy reset` on the station", id, station.Name, rule.PolicyVersion)
+		}
+	}
+	return map[string]decide.RulePolicy{}, nil
+}
+
+// applicable leaves out what is for rules and models that the station no longer runs. It has no
+// effect there, and would have the whole policy refused.
+func applicable(rules map[string]decide.RulePolicy, status wire.Status) map[string]decide.RulePolicy {
+	kept := map[string]decide.RulePolicy{}
+	for id, rule := range rules {
+		running, exists := status.Rules[id]
+		gone := func(model core.ModelHash) bool { return model != "" && !slices.Contains(modelsOf(running), model) }
+		rule.When = slices.DeleteFunc(slices.Clone(rule.When), func(l decide.Line) bool { return gone(cmp.Or(l.Model, rule.Model)) })
+		if gone(rule.Model) {
+			rule.Model, rule.Thresholds = "", nil
+		}
+		if exists && (rule.AuditRate != nil || len(rule.Lines()) > 0) {
+			kept[id] = rule
+		}
+	}
+	return kept
+}
+
+func describe(rule decide.RulePolicy) string {
+	var parts []string
+	if t := rule.Thresholds; t != nil {
+		parts = append(parts, words(&t.ReviewAt, &t.RejectAt))
+	}
+	if len(rule.When) > 0 {
+		parts = append(parts, pagekit.Plural(int64(len(rule.When)), "further line"))
+	}
+	if rule.AuditRate != nil {
+		parts = append(parts, "audit "+pagekit.Percent(*rule.AuditRate))
+	}
+	return strings.Join(parts, ", ")
+}
+
+func describeReported(rule wire.RuleStatus) string {
+	if rule.PolicyVersion > 0 || rule.ReviewAt == nil {
+		return "the station's config"
+	}
+	return words(rule.ReviewAt, rule.RejectAt) + ", from the station's config"
+}
+
+func words(reviewAt, rejectAt *core.Score) string {
+	return fmt.Sprintf("review at %s, reject at %s", pagekit.Score(reviewAt), pagekit.Score(rejectAt))
+}

@@ -1,0 +1,94 @@
+package web
+
+import (
+	"cmp"
+	"net/http"
+	"slices"
+	"time"
+
+	"andon/decide"
+	"andon/hub/access"
+	"andon/hub/store"
+	"andon/hub/thresholds"
+	"andon/internal/core"
+	"andon/internal/strictjson"
+)
+
+type changesView struct {
+	Changes []changeView `json:"changes"`
+	// Next is the `before` of the next page.
+	Next string `json:"next,omitempty"`
+}
+
+func (s *server) changes(r *http.Request) (changesView, error) {
+	const most = 50
+	f, view := &fields{r: r}, changesView{Changes: []changeView{}}
+	before := cmp.Or(f.moment("before", 0), store.Latest)
+	if f.err != nil {
+		return view, f.err
+	}
+	changes, err := s.Store.Changes(r.Context(), before, most)
+	for _, change := range changes {
+		view.Changes = append(view.Changes, changeView{Change: change})
+	}
+	if len(changes) == most {
+		view.Next = changes[most-1].Time.Format(time.RFC3339Nano)
+	}
+	return view, err
+}
+
+type changeView struct {
+	store.Change
+	visit
+}
+
+func (s *server) change(r *http.Request) (view changeView, err error) {
+	view.visit = visitOf(r)
+	view.Change, err = s.Store.Change(r.Context(), r.PathValue("id"))
+	return view, err
+}
+
+// Waits reports whether a station has yet to answer.
+func (v changeView) Waits() bool {
+	return slices.ContainsFunc(v.Policies, func(p store.Policy) bool { return p.State == store.PolicyWaiting })
+}
+
+// States counts the stations by what became of their policy.
+func (v changeView) States() map[store.PolicyState]int64 {
+	states := map[store.PolicyState]int64{}
+	for _, policy := range v.Policies {
+		states[policy.State]++
+	}
+	return states
+}
+
+func (s *server) push(r *http.Request, request thresholds.Request) (store.Change, error) {
+	return thresholds.Push(r.Context(), s.Store, request, access.PersonOf(r.Context()).Name)
+}
+
+// pushForm takes a whole policy as JSON, or a pair of thresholds.
+func (s *server) pushForm(r *http.Request) (_ string, err error) {
+	f := &fields{r: r}
+	policy := decide.RulePolicy{Model: core.ModelHash(f.text("model")), Thresholds: f.thresholds(), AuditRate: f.percentage("audit_rate")}
+	if whole := f.text("policy"); whole != "" {
+		policy, err = strictjson.Decode[decide.RulePolicy]([]byte(whole))
+	}
+	if err = cmp.Or(f.err, err); err != nil {
+		return "", err
+	}
+	change, err := s.push(r, thresholds.Request{Stations: r.Form["station"], Rule: f.text("rule"), Policy: policy, Reason: f.text("reason")})
+	return "/changes/" + change.ID, err
+}
+
+type rollBackRequest struct {
+	Reason string `json:"reason"`
+}
+
+func (s *server) rollBack(r *http.Request, request rollBackRequest) (store.Change, error) {
+	return thresholds.RollBack(r.Context(), s.Store, r.PathValue("id"), request.Reason, access.PersonOf(r.Context()).Name)
+}
+
+func (s *server) rollBackForm(r *http.Request) (string, error) {
+	change, err := s.rollBack(r, rollBackRequest{r.FormValue("reason")})
+	return "/changes/" + change.ID, err
+}
