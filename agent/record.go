@@ -94,8 +94,11 @@ func (o occasion) describe(f finding) wire.Inspection {
 	const maxReason = 1000
 	inspection := wire.Inspection{
 		Camera: o.camera, Rule: f.rule.ID, Verdict: f.Verdict, Reason: f.Reason[:min(len(f.Reason), maxReason)], Source: o.look.Source,
-		Model: f.Model, PolicyVersion: f.PolicyVersion, Diverted: f.diverted, Trial: f.arm, Context: o.context, Stats: f.view.stats,
+		Model: f.Model, PolicyVersion: f.PolicyVersion, Diverted: f.diverted, Trial: f.arm, Context: o.context,
 		Crop: core.Box{float64(f.view.place.Min.X), float64(f.view.place.Min.Y), float64(f.view.place.Max.X), float64(f.view.place.Max.Y)},
+	}
+	if f.view.survey != nil {
+		inspection.Stats = &f.view.survey.ImageStats
 	}
 	if f.Worst != nil {
 		inspection.Score, inspection.Class = &f.Worst.Score, f.Worst.Class

@@ -38,7 +38,7 @@ type shot struct {
 type view struct {
 	place      image.Rectangle
 	detections []core.Detection // in the crop's pixels
-	stats      *core.ImageStats
+	survey     *core.Survey
 	picture    []byte
 	pixels     []byte // for a shadow: in Go's memory, so that one can be dropped without ceremony
 }
@@ -79,7 +79,7 @@ func (v *viewer) develop() {
 		if s.view == nil || s.crop == nil {
 			continue
 		}
-		s.view.place, s.view.stats = s.place, new(capture.Measure(*s.crop))
+		s.view.place, s.view.survey = s.place, new(capture.Measure(*s.crop))
 		if s.view.picture, _ = s.frame.Original(s.zone); s.view.picture == nil {
 			s.view.picture, _ = picture.EncodeJPEG(*s.crop) // without a picture, the verdict still stands
 		}

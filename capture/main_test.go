@@ -87,7 +87,7 @@ func examine(t *testing.T, look *Look) seen {
 	if err != nil {
 		return seen{Look: look, err: err}
 	}
-	return seen{Look: look, size: frames[0].Size(), stats: Measure(frames[0].img)}
+	return seen{Look: look, size: frames[0].Size(), stats: Measure(frames[0].img).ImageStats}
 }
 
 func (s seen) number() int {

@@ -8,15 +8,20 @@ import (
 	"andon/internal/core"
 )
 
-const measuredPerSide = 96
+const (
+	pointsPerCell = 3 // to a side
+	pointsPerSide = pointsPerCell * core.SurveyCells
+	points        = pointsPerSide * pointsPerSide
+	longStep      = 8 // pixels
+)
 
 // Measure takes an 8-bit BGR picture; any other, or one under 3 pixels a side, gives zeros.
 // It reads a grid of pixels and their neighbours at full resolution, since shrinking the picture
-// would hide a slight blur.
-func Measure(img gocv.Mat) core.ImageStats {
+// would hide a slight blur. So it costs much the same at any size.
+func Measure(img gocv.Mat) core.Survey {
 	width, height := img.Cols(), img.Rows()
 	if img.Type() != gocv.MatTypeCV8UC3 || width < 3 || height < 3 {
-		return core.ImageStats{}
+		return core.Survey{}
 	}
 	if !img.IsContinuous() {
 		img = img.Clone()
@@ -24,39 +29,114 @@ func Measure(img gocv.Mat) core.ImageStats {
 	}
 	pixels, err := img.DataPtrUint8()
 	if err != nil {
-		return core.ImageStats{}
+		return core.Survey{}
 	}
-	grey := func(at int) float64 {
-		return float64(114*int(pixels[at])+587*int(pixels[at+1])+299*int(pixels[at+2])) / 1000
+	var t tally
+	for row := range pointsPerSide {
+		t.readRow(pixels, width, height, row)
 	}
-	rows, columns, line := min(measuredPerSide, height-2), min(2*measuredPerSide, width-2), 3*width
-	var level, laplacian moments
-	var channels [3]float64
-	for row := range rows {
-		y := 1 + (2*row+1)*(height-2)/(2*rows)
-		// Each row is shifted, so that the grid cannot fall in step with a pattern or with JPEG's blocks.
-		shift := row * 37 % 64 * (width - 2) / 64
-		for column := range columns {
-			at := y*line + 3*(1+(column*(width-2)+shift)/columns)
-			centre := grey(at)
-			level.add(centre)
-			laplacian.add(grey(at-3) + grey(at+3) + grey(at-line) + grey(at+line) - 4*centre)
-			for c := range channels {
-				channels[c] += float64(pixels[at+c])
-			}
+	survey := t.survey()
+	survey.Aspect = float64(width) / float64(height)
+	return survey
+}
+
+// A tally counts grey in quarters of a level, as blue + 2 green + red.
+type tally struct {
+	channels         [3][256]int32
+	laplacians       [1024]int32
+	levels           [core.SurveyCells * core.SurveyCells]int32
+	detail           [core.SurveyCells * core.SurveyCells / 4]int32
+	greySquares      int
+	laplacianSquares int
+	// These are sums of squares that leave out pure black, since a mask's edge is sharp whatever the lens does.
+	grain, short, long int
+	print              uint64
+}
+
+func quarters(pixels []byte, at int) int {
+	pixel := pixels[at : at+3 : at+3]
+	return int(pixel[0]) + 2*int(pixel[1]) + int(pixel[2])
+}
+
+func (t *tally) readRow(pixels []byte, width, height, row int) {
+	y, line := 1+(2*row+1)*(height-2)/(2*pointsPerSide), 3*width
+	below := line * min(longStep, height-1-y)
+	// Each row is shifted, so that the grid cannot fall in step with a pattern or with JPEG's blocks.
+	shift := row * 37 % 64 * (width - 2) / 64
+	levels := t.levels[row/pointsPerCell*core.SurveyCells:]
+	detail := t.detail[row/(2*pointsPerCell)*core.SurveyCells/2:]
+	for column := range uint(pointsPerSide) {
+		x := 1 + int((column*uint(width-2)+uint(shift))/pointsPerSide)
+		at := y*line + 3*x
+		blue, green, red := pixels[at], pixels[at+1], pixels[at+2]
+		t.channels[0][blue]++
+		t.channels[1][green]++
+		t.channels[2][red]++
+		grey := (29*int(blue) + 150*int(green) + 77*int(red) + 128) >> 8
+		t.greySquares += grey * grey
+		levels[column/pointsPerCell] += int32(grey)
+
+		centre := int(blue) + 2*int(green) + int(red)
+		left, right, up, down := quarters(pixels, at-3), quarters(pixels, at+3), quarters(pixels, at-line), quarters(pixels, at+line)
+		laplacian := left + right + up + down - 4*centre
+		size := max(laplacian, -laplacian)
+		t.laplacianSquares += size * size
+		t.laplacians[min(size, len(t.laplacians)-1)]++
+		detail[column/(2*pointsPerCell)] += int32(size)
+		t.print = (t.print ^ uint64(centre<<16+laplacian)) * 1099511628211
+
+		farRight, farDown := quarters(pixels, at+3*min(longStep, width-1-x)), quarters(pixels, at+below)
+		if centre*left*right != 0 && up*down*farRight*farDown != 0 {
+			t.grain += size * size
+			t.short += (right-left)*(right-left) + (down-up)*(down-up)
+			t.long += (farRight-centre)*(farRight-centre) + (farDown-centre)*(farDown-centre)
 		}
-	}
-	n := float64(rows * columns)
-	return core.ImageStats{
-		Brightness: level.sum / n, Contrast: level.deviation(n), Sharpness: laplacian.deviation(n),
-		Blue: channels[0] / n, Green: channels[1] / n, Red: channels[2] / n,
 	}
 }
 
-type moments struct{ sum, squares float64 }
+func (t *tally) survey() core.Survey {
+	const (
+		slack = points // so that a flat picture divides by something
+		// Where noise is all there is, the Laplacian's median size is this many times its deviation.
+		noiseToLaplacian = 0.6745 * 4.472
+	)
+	s := core.Survey{
+		Grain: math.Sqrt(float64(t.grain+slack) / float64(t.long+slack)), Edges: math.Sqrt(float64(t.short+slack) / float64(t.long+slack)),
+		Levels: make([]byte, len(t.levels)), Detail: make([]byte, len(t.detail)), Print: t.print,
+	}
+	var grey float64
+	for i, sum := range t.levels {
+		grey += float64(sum) / points
+		s.Levels[i] = byte((sum + pointsPerCell*pointsPerCell/2) / (pointsPerCell * pointsPerCell))
+	}
+	for i, sum := range t.detail {
+		s.Detail[i] = byte(min(sum/(2*4*pointsPerCell*pointsPerCell), 255))
+	}
+	var means [3]float64
+	for c, histogram := range t.channels {
+		for level, count := range histogram {
+			means[c] += float64(level*int(count)) / points
+		}
+		for _, tone := range quantiles(histogram[:], core.SurveyTones) {
+			s.Tones = append(s.Tones, byte(tone))
+		}
+	}
+	tidy := func(x float64) float64 { return math.Round(x*100) / 100 }
+	s.ImageStats = core.ImageStats{
+		Brightness: tidy(grey), Contrast: tidy(math.Sqrt(max(0, float64(t.greySquares)/points-grey*grey))),
+		Sharpness: tidy(math.Sqrt(float64(t.laplacianSquares)/points) / 4), Noise: tidy(float64(quantiles(t.laplacians[:], 1)[0]) / 4 / noiseToLaplacian),
+		Blue: tidy(means[0]), Green: tidy(means[1]), Red: tidy(means[2]),
+	}
+	return s
+}
 
-func (m *moments) add(x float64) { m.sum, m.squares = m.sum+x, m.squares+x*x }
-
-func (m moments) deviation(n float64) float64 {
-	return math.Sqrt(max(0, m.squares/n-m.sum/n*m.sum/n))
+// quantiles returns the middles of n equal shares of the points.
+func quantiles(histogram []int32, n int) []int {
+	found, seen := make([]int, 0, n), 0
+	for value, count := range histogram {
+		for seen += int(count); len(found) < n && 2*n*seen > (2*len(found)+1)*points; {
+			found = append(found, value)
+		}
+	}
+	return found
 }

@@ -50,13 +50,3 @@ type Evidence struct {
 
 // Top is the picture's score, with the class that it comes from.
 func (e Evidence) Top() ClassScore { return e.Classes[0] }
-
-// ImageStats describes a picture's exposure, focus and colour. Levels run from 0 to 255.
-type ImageStats struct {
-	Brightness float64 `json:"brightness"` // mean grey level
-	Contrast   float64 `json:"contrast"`   // standard deviation of the grey level
-	Sharpness  float64 `json:"sharpness"`  // standard deviation of the Laplacian
-	Red        float64 `json:"red"`        // mean level of each channel
-	Green      float64 `json:"green"`
-	Blue       float64 `json:"blue"`
-}
