@@ -24,10 +24,11 @@ type hubFolderFlags struct {
 
 type exportCommand struct {
 	hubFolderFlags
-	Out    string        `short:"o" required:"" placeholder:"PATH" help:"A new folder, or a new file that ends in .zip."`
-	Format export.Format `default:"folders" enum:"folders,classes,yolo" help:"folders (good and defect), classes (a folder for each) or yolo."`
-	Val    float64       `default:"0.15" placeholder:"SHARE" help:"The share for validation (default: ${default})."`
-	Test   float64       `default:"0.15" placeholder:"SHARE" help:"The share for testing (default: ${default})."`
+	Out       string        `short:"o" required:"" placeholder:"PATH" help:"A new folder, or a new file that ends in .zip."`
+	Format    export.Format `default:"folders" enum:"folders,classes,yolo" help:"folders (good and defect), classes (a folder for each) or yolo."`
+	Val       float64       `default:"0.15" placeholder:"SHARE" help:"The share for validation (default: ${default})."`
+	Test      float64       `default:"0.15" placeholder:"SHARE" help:"The share for testing (default: ${default})."`
+	KeepAlike bool          `help:"Allow near duplicates on two sides. Only for a fixture in which different parts look the same."`
 
 	Station string    `group:"Only"`
 	Rule    string    `group:"Only"`
@@ -62,7 +63,7 @@ func (c exportCommand) Run(ctx context.Context) error {
 	defer kept.Close()
 	set, err := export.Prepare(ctx, kept, export.Options{
 		Filter: store.Filter{Station: c.Station, Rule: c.Rule, SKU: c.SKU, From: localDay(c.From, 0), To: localDay(c.To, 1)},
-		Format: c.Format, Shares: split.Shares{Validation: c.Val, Test: c.Test},
+		Format: c.Format, Plan: split.Plan{Validation: c.Val, Test: c.Test, KeepAlike: c.KeepAlike},
 	})
 	if err != nil {
 		return err

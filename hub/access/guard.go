@@ -3,6 +3,7 @@ package access
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"net/http"
 	"strings"
 	"sync"
@@ -54,6 +55,17 @@ func (g *Guard) Require(role Role, next http.Handler) http.Handler {
 		}
 		next.ServeHTTP(w, r)
 	})
+}
+
+// note logs a change of who may do what, unless it failed with err, which it returns.
+func note(ctx context.Context, err error, what string, details ...any) error {
+	if by := PersonOf(ctx).Name; by != "" {
+		details = append(details, "by", by)
+	}
+	if err == nil {
+		slog.Info(what, details...)
+	}
+	return err
 }
 
 func (g *Guard) identify(r *http.Request) (Person, error) {

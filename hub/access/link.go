@@ -21,7 +21,8 @@ func (g *Guard) NewLink(ctx context.Context, name string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return g.link(ctx, account.Key)
+	link, err := g.link(ctx, account.Key)
+	return link, note(ctx, err, "a link for a password was made", "name", account.Name)
 }
 
 // FirstLink returns the path of a link whose holder becomes the first engineer, or "" if there is one.

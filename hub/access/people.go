@@ -61,7 +61,7 @@ func (g *Guard) addAccount(ctx context.Context, person Person) error {
 	if err == nil && !added {
 		err = core.Invalidf("there is already someone named %q", tidy(person.Name))
 	}
-	return err
+	return note(ctx, err, "a person was added", "name", person.Name, "role", person.Role)
 }
 
 func (g *Guard) account(ctx context.Context, name string) (store.Account, error) {
@@ -116,7 +116,7 @@ func (g *Guard) SetRole(ctx context.Context, person Person) error {
 	for _, token := range tokens {
 		g.cut(token.Hash)
 	}
-	return err
+	return note(ctx, err, "a role was changed", "name", account.Name, "role", person.Role)
 }
 
 // RemovePerson also ends their sessions and API tokens. Their labels keep their name.
@@ -130,5 +130,5 @@ func (g *Guard) RemovePerson(ctx context.Context, name string) error {
 	if err := g.withdraw(ctx, account.Key, sessionKind, linkKind, apiKind); err != nil {
 		return err
 	}
-	return g.store.DeleteAccount(ctx, account.Key)
+	return note(ctx, g.store.DeleteAccount(ctx, account.Key), "a person was removed", "name", account.Name)
 }

@@ -3,7 +3,6 @@ package access
 import (
 	"context"
 	"errors"
-	"log/slog"
 	"net"
 	"net/http"
 	"net/url"
@@ -64,10 +63,8 @@ func (g *Guard) Join(r *http.Request, request enrol.Request) (grant enrol.Grant,
 		return grant, err
 	}
 	from, _, _ := net.SplitHostPort(r.RemoteAddr)
-	if grant.Password, err = g.issue(ctx, store.Secret{Kind: stationKind, Owner: request.Station, Note: from}, 0); err == nil {
-		slog.Info("a station joined", "station", request.Station, "from", from)
-	}
-	return grant, err
+	grant.Password, err = g.issue(ctx, store.Secret{Kind: stationKind, Owner: request.Station, Note: from}, 0)
+	return grant, note(ctx, err, "a station joined", "station", request.Station, "from", from)
 }
 
 func validateStation(name string) error {
@@ -108,7 +105,7 @@ func (g *Guard) wayIn(r *http.Request) (enrol.Grant, error) {
 	reached, _ := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr)
 	switch {
 	case listening.IP.IsLoopback() && !loopback.Is(from):
-		return enrol.Grant{}, core.Invalidf("its broker listens on loopback only; start the hub with its broker on an address of the network")
+		return enrol.Grant{}, core.Invalidf("its broker listens on loopback only; start the hub with --mqtt 0.0.0.0:8883, and try this token again")
 	case !isHost(host):
 		return enrol.Grant{}, core.Invalidf("%.100q is not a host's name or address", host)
 	case embedded.Own().CA == "":
@@ -139,7 +136,7 @@ func (g *Guard) RevokeStation(ctx context.Context, station string) error {
 		}
 		g.cut(secret.Hash)
 	}
-	return g.withdraw(ctx, station, joinKind)
+	return note(ctx, g.withdraw(ctx, station, joinKind), "a station was revoked", "station", station)
 }
 
 // brokerSignIn takes a station's name and password, or any username with an engineer's API token.

@@ -32,14 +32,14 @@ const (
 // MaxFrames bounds the memory of an export, at about 6 kB a frame.
 const MaxFrames = 100_000
 
-// DefaultShares leave 70 % for training.
-var DefaultShares = split.Shares{Validation: 0.15, Test: 0.15}
+// DefaultPlan leaves 70 % for training.
+var DefaultPlan = split.Plan{Validation: 0.15, Test: 0.15}
 
 // Options say what to export, and how.
 type Options struct {
 	Filter store.Filter `json:"filter"`
 	Format Format       `json:"format"`
-	Shares split.Shares `json:"shares"`
+	Plan   split.Plan   `json:"plan"`
 }
 
 // Set is a data set that has been split, and can be written.
@@ -72,7 +72,7 @@ func Prepare(ctx context.Context, s *store.Store, options Options) (*Set, error)
 	if !slices.Contains([]Format{Folders, Classes, YOLO}, options.Format) {
 		return nil, core.Invalidf("the format %.40q is not one of %s, %s and %s", string(options.Format), Folders, Classes, YOLO)
 	}
-	if err := options.Shares.Validate(); err != nil {
+	if err := options.Plan.Validate(); err != nil {
 		return nil, err
 	}
 	labelled, err := s.LabelledFrames(ctx, options.Filter, MaxFrames+1)
@@ -102,7 +102,7 @@ func Prepare(ctx context.Context, s *store.Store, options Options) (*Set, error)
 	for i, f := range set.frames {
 		items[i] = split.Item{Time: f.Time.Time, Lot: f.Lot, Part: f.Part, View: f.Station + "/" + f.Rule, Defect: f.Label == core.Defect, Thumbnail: f.thumbnail}
 	}
-	for i, place := range split.Assign(items, options.Shares) {
+	for i, place := range split.Assign(items, options.Plan) {
 		set.frames[i].place = place
 	}
 	set.Report.describe(set.frames)

@@ -68,7 +68,7 @@ type dataSet struct {
 
 func exported(t *testing.T, s *store.Store, format export.Format) dataSet {
 	t.Helper()
-	set, err := export.Prepare(t.Context(), s, export.Options{Format: format, Shares: export.DefaultShares})
+	set, err := export.Prepare(t.Context(), s, export.Options{Format: format, Plan: export.DefaultPlan})
 	require.NoError(t, err)
 	var zipped bytes.Buffer
 	require.NoError(t, set.WriteZip(t.Context(), &zipped))

@@ -91,7 +91,10 @@ func (r *Report) warn(format string, args ...any) {
 }
 
 func (r *Report) checkSides() {
-	wanted := map[split.Side]bool{split.Train: true, split.Validation: r.Shares.Validation > 0, split.Test: r.Shares.Test > 0}
+	wanted := map[split.Side]bool{split.Train: true, split.Validation: r.Plan.Validation > 0, split.Test: r.Plan.Test > 0}
+	if alike := r.LeftOut.NearDuplicate; alike > r.Sides[1].Frames()+r.Sides[2].Frames() && !r.Plan.KeepAlike {
+		r.warn("Most later frames look the same as an earlier one. If they do show different parts, as in a fixture, export again and keep look-alikes (--keep-alike).")
+	}
 	var before Tally
 	for _, t := range r.Sides {
 		switch {
@@ -188,5 +191,9 @@ func (r Report) Separation() string {
 			reasons = append(reasons, fmt.Sprint(left.frames, " ", left.reason))
 		}
 	}
-	return "No lot, part or near duplicate is on two sides. Frames left out: " + cmp.Or(strings.Join(reasons, ", "), "none") + "."
+	promise := "No lot, part or near duplicate is on two sides."
+	if r.Plan.KeepAlike {
+		promise = "No lot, part or picture is on two sides; near duplicates were not looked for."
+	}
+	return promise + " Frames left out: " + cmp.Or(strings.Join(reasons, ", "), "none") + "."
 }

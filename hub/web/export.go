@@ -3,18 +3,15 @@ package web
 import (
 	"bytes"
 	"cmp"
-	"errors"
 	"io"
 	"net/http"
-	"net/url"
 	"strings"
 	"time"
 
 	"andon/hub/access"
 	"andon/hub/export"
+	"andon/hub/export/split"
 	"andon/hub/store"
-	"andon/internal/core"
-	"andon/internal/table"
 )
 
 func (s *server) exportRoutes() []route {
@@ -26,7 +23,7 @@ func (s *server) exportRoutes() []route {
 		{"GET /export/set.zip", engineer, http.HandlerFunc(s.exportZip)},
 		{"GET /api/v1/export/set.zip", engineer, http.HandlerFunc(s.exportZip)},
 		{"POST /export/import", engineer, page(s, "export", s.importPage)},
-		{"POST /api/v1/export/import", engineer, api(s, func(r *http.Request) (export.Imported, error) { return s.importLabels(r, r.Body, r.URL.Query().Get) })},
+		{"POST /api/v1/export/import", engineer, api(s, func(r *http.Request) (export.Imported, error) { return s.importLabels(r, r.Body) })},
 	}
 }
 
@@ -43,18 +40,17 @@ func (s *server) exportChoices(r *http.Request) (exportView, error) {
 	return exportView{Rules: rules, Asked: r.URL.Query().Get}, err
 }
 
-func (s *server) prepareExport(r *http.Request) (_ *export.Set, err error) {
-	query := r.URL.Query()
-	options := export.Options{Format: cmp.Or(export.Format(query.Get("format")), export.Folders), Shares: export.DefaultShares}
-	if options.Filter, err = exportFilter(query); err != nil {
-		return nil, err
+func (s *server) prepareExport(r *http.Request) (*export.Set, error) {
+	f := fields{r: r}
+	options := export.Options{Format: cmp.Or(export.Format(f.text("format")), export.Folders), Plan: split.Plan{
+		Validation: *cmp.Or(f.number("val"), &export.DefaultPlan.Validation), Test: *cmp.Or(f.number("test"), &export.DefaultPlan.Test), KeepAlike: f.flag("keep_alike"),
+	}}
+	if options.Filter, _ = f.filter("all"); f.err != nil {
+		return nil, f.err
 	}
-	for name, share := range map[string]*float64{"val": &options.Shares.Validation, "test": &options.Shares.Test} {
-		if text := query.Get(name); text != "" {
-			if *share, err = table.Number(text, table.AnyDecimal); err != nil {
-				return nil, core.Invalidf("the share for %s: %w", name, err)
-			}
-		}
+	// The page chooses both in one list.
+	if station, rule, ok := strings.Cut(f.text("of"), "/"); ok {
+		options.Filter.Station, options.Filter.Rule = station, rule
 	}
 	return export.Prepare(r.Context(), s.Store, options)
 }
@@ -88,52 +84,35 @@ func (s *server) exportZip(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func (s *server) importLabels(r *http.Request, upload io.Reader, option func(string) string) (export.Imported, error) {
-	content, err := io.ReadAll(upload)
+// importLabels reads the file before the fields, or a body sent as a form would be taken for them.
+func (s *server) importLabels(r *http.Request, file io.Reader) (export.Imported, error) {
+	content, err := io.ReadAll(file)
 	if err != nil {
 		return export.Imported{}, err
+	}
+	f := fields{r: r}
+	options := export.ImportOptions{By: access.PersonOf(r.Context()).Name, DryRun: f.flag("dry_run")}
+	for class := range strings.SplitSeq(f.text("new_classes"), ",") {
+		options.NewClasses = append(options.NewClasses, strings.TrimSpace(class))
 	}
 	claims, err := export.ReadFile(bytes.NewReader(content), int64(len(content)))
-	if err != nil {
+	if err = cmp.Or(f.err, err); err != nil {
 		return export.Imported{}, err
-	}
-	options := export.ImportOptions{By: access.PersonOf(r.Context()).Name, DryRun: option("dry_run") != "" && option("dry_run") != "false"}
-	for class := range strings.SplitSeq(option("new_classes"), ",") {
-		options.NewClasses = append(options.NewClasses, strings.TrimSpace(class))
 	}
 	return export.Import(r.Context(), s.Store, claims, options)
 }
 
 func (s *server) importPage(r *http.Request) (exportView, error) {
-	upload, _, err := r.FormFile("file")
-	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+	file, err := upload(r)
+	if err != nil {
 		return exportView{}, err
-	} else if err != nil {
-		return exportView{}, core.Invalidf("choose a file to import")
 	}
-	defer upload.Close()
-	imported, err := s.importLabels(r, upload, r.FormValue)
+	defer file.Close()
+	imported, err := s.importLabels(r, file)
 	if err != nil {
 		return exportView{}, err
 	}
 	view, err := s.exportChoices(r)
 	view.Imported = &imported
 	return view, err
-}
-
-// exportFilter takes the rule as station and rule, or from the page as of=STATION/RULE.
-func exportFilter(query url.Values) (filter store.Filter, err error) {
-	station, rule, _ := strings.Cut(query.Get("of"), "/")
-	filter = store.Filter{Station: cmp.Or(station, query.Get("station")), Rule: cmp.Or(rule, query.Get("rule")), SKU: strings.TrimSpace(query.Get("sku"))}
-	for name, day := range map[string]*time.Time{"from": &filter.From, "to": &filter.To} {
-		if text := query.Get(name); text != "" {
-			if *day, err = time.ParseInLocation(time.DateOnly, text, time.Local); err != nil {
-				return filter, core.Invalidf("%s must be a day, such as 2027-01-31", name)
-			}
-		}
-	}
-	if !filter.To.IsZero() {
-		filter.To = filter.To.AddDate(0, 0, 1)
-	}
-	return filter, nil
 }

@@ -34,8 +34,7 @@ func shotAgain(t *testing.T, original []byte) []byte {
 }
 
 func TestNearDuplicatesAmongRealParts(t *testing.T) {
-	// The share of other pictures that may be taken for copies. One stretch of a screw is much like another.
-	for set, tolerated := range map[string]float64{"figures": 0.1, "cookies": 0.1, "ballscrew": 0.25, "tile": 0.1} {
+	for _, set := range []string{"figures", "cookies", "ballscrew", "tile"} {
 		var items []split.Item
 		add := func(lot string, encoded []byte) {
 			thumbnail, _, err := export.Thumbnail(encoded)
@@ -56,7 +55,7 @@ func TestNearDuplicatesAmongRealParts(t *testing.T) {
 		each("teach", func(encoded []byte) { add("late", shotAgain(t, encoded)) })
 		others := each("test", func(encoded []byte) { add("late", encoded) })
 		var found, suspected int
-		for i, place := range split.Assign(items, split.Shares{Test: 0.5}) {
+		for i, place := range split.Assign(items, split.Plan{Test: 0.5}) {
 			if place.Side == split.LeftOut && i < 2*taught {
 				found++
 			} else if place.Side == split.LeftOut {
@@ -65,6 +64,6 @@ func TestNearDuplicatesAmongRealParts(t *testing.T) {
 		}
 		t.Logf("%s: %d of %d copies found; %d of %d other pictures left out", set, found, taught, suspected, others)
 		assert.GreaterOrEqual(t, float64(found), 0.95*float64(taught), set)
-		assert.LessOrEqual(t, float64(suspected), tolerated*float64(others), set)
+		assert.LessOrEqual(t, float64(suspected), 0.1*float64(others), set)
 	}
 }

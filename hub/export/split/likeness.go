@@ -1,11 +1,6 @@
 package split
 
-import (
-	"math"
-	"slices"
-
-	"gonum.org/v1/gonum/blas/blas32"
-)
+import "gonum.org/v1/gonum/blas/blas32"
 
 // ThumbnailSide is the width and height of a Thumbnail.
 const ThumbnailSide = 32
@@ -14,31 +9,20 @@ const ThumbnailSide = 32
 // compression, and keeps what lay where.
 type Thumbnail [ThumbnailSide * ThumbnailSide]uint8
 
-// Two pictures are near duplicates if they are close, and far closer than either is to the other
-// pictures of its camera. A fixed limit alone cannot serve both a shelf and a fixture in which every
-// part looks the same. Distances are between thumbnails of mean 0 and length 1, so from 0 to 2.
-const (
-	alwaysNear = 0.02
-	neverNear  = 0.25
-	// shareOfUsual is how much closer than usual they must be.
-	shareOfUsual = 0.5
-	// usualQuantile of the distances to up to usualAmong others is usual: low, since a camera may
-	// see several products.
-	usualQuantile = 0.1
-	usualAmong    = 200
-)
+type levels [len(Thumbnail{})]float32
 
-// likeness is a thumbnail made ready for comparing.
+func (l *levels) vector() blas32.Vector { return blas32.Vector{N: len(l), Inc: 1, Data: l[:]} }
+
+// likeness is a thumbnail with a mean of 0 and a length of 1, so that brightness and contrast do
+// not count, and distances run from 0 to 2.
 type likeness struct {
-	levels [len(Thumbnail{})]float32
+	levels levels
 	// outline is levels, averaged further. Two are never further apart than their levels.
 	outline [outlineSide * outlineSide]float32
-	reach   float32 // the square of the largest distance to a near duplicate
 }
 
-const outlineSide = 4
+const outlineSide = 8
 
-// newLikeness takes out brightness and contrast.
 func newLikeness(thumbnail *Thumbnail) (l likeness) {
 	// An empty, even picture is all noise, which must not be blown up into a pattern.
 	const leastLength = 2 * ThumbnailSide
@@ -50,7 +34,7 @@ func newLikeness(thumbnail *Thumbnail) (l likeness) {
 	for i, level := range thumbnail {
 		l.levels[i] = float32(level) - mean
 	}
-	length := max(blas32.Nrm2(l.vector()), leastLength)
+	length := max(blas32.Nrm2(l.levels.vector()), leastLength)
 	for i := range l.levels {
 		l.levels[i] /= length
 		l.outline[i/ThumbnailSide/block*outlineSide+i%ThumbnailSide/block] += l.levels[i] / block
@@ -58,12 +42,15 @@ func newLikeness(thumbnail *Thumbnail) (l likeness) {
 	return l
 }
 
-func (l *likeness) vector() blas32.Vector {
-	return blas32.Vector{N: len(l.levels), Inc: 1, Data: l.levels[:]}
+// squaredDistance stops early, with some value above limit, once it has passed that.
+func (l *likeness) squaredDistance(other *likeness, limit float32) float32 {
+	if least := sumOfSquares(l.outline[:], other.outline[:], limit); least > limit {
+		return least
+	}
+	return sumOfSquares(l.levels[:], other.levels[:], limit)
 }
 
-// squaredDistance stops early, with some value above limit, once it has passed that.
-func squaredDistance(a, b []float32, limit float32) (sum float32) {
+func sumOfSquares(a, b []float32, limit float32) (sum float32) {
 	for i := 0; i < len(a) && sum <= limit; i += 4 {
 		x, y := a[i:i+4], b[i:i+4]
 		d0, d1, d2, d3 := x[0]-y[0], x[1]-y[1], x[2]-y[2], x[3]-y[3]
@@ -72,33 +59,32 @@ func squaredDistance(a, b []float32, limit float32) (sum float32) {
 	return sum
 }
 
-func (l *likeness) near(other *likeness) bool {
-	reach := min(l.reach, other.reach)
-	return squaredDistance(l.outline[:], other.outline[:], reach) <= reach && squaredDistance(l.levels[:], other.levels[:], reach) <= reach
-}
-
-func likenesses(items []Item) []likeness {
-	all, views := make([]likeness, len(items)), map[string][]int{}
-	for i, item := range items {
-		all[i], views[item.View] = newLikeness(item.Thumbnail), append(views[item.View], i)
+// alignedDistance is what is left of the distance once a slight shift or stretch is allowed for.
+// To first order, those add multiples of the picture's slopes, which are projected out.
+func (l *likeness) alignedDistance(other *likeness) float32 {
+	var (
+		left  levels
+		moves [4]levels
+	)
+	both := func(x, y int) float32 {
+		i := min(max(y, 0), ThumbnailSide-1)*ThumbnailSide + min(max(x, 0), ThumbnailSide-1)
+		return l.levels[i] + other.levels[i]
 	}
-	var squares []float32
-	for _, members := range views {
-		among := min(len(members), usualAmong)
-		for _, i := range members {
-			squares = squares[:0]
-			for k := range among {
-				// Copies say nothing of what is usual, and a stopped belt makes many.
-				if square := squaredDistance(all[i].levels[:], all[members[k*len(members)/among]].levels[:], math.MaxFloat32); square > alwaysNear*alwaysNear {
-					squares = append(squares, square)
-				}
-			}
-			all[i].reach = alwaysNear * alwaysNear
-			if slices.Sort(squares); len(squares) > 0 {
-				usual := squares[int(math.Ceil(usualQuantile*float64(len(squares)-1)))]
-				all[i].reach = min(max(shareOfUsual*shareOfUsual*usual, all[i].reach), neverNear*neverNear)
-			}
+	for i := range left {
+		x, y := i%ThumbnailSide, i/ThumbnailSide
+		across, down := both(x+1, y)-both(x-1, y), both(x, y+1)-both(x, y-1)
+		left[i], moves[0][i], moves[1][i], moves[2][i], moves[3][i] = l.levels[i]-other.levels[i], across, down, across*float32(x), down*float32(y)
+	}
+	projectOut := func(move, from *levels) {
+		if square := blas32.Dot(move.vector(), move.vector()); square > 1e-9 {
+			blas32.Axpy(-blas32.Dot(move.vector(), from.vector())/square, move.vector(), from.vector())
 		}
 	}
-	return all
+	for i := range moves {
+		projectOut(&moves[i], &left)
+		for j := i + 1; j < len(moves); j++ {
+			projectOut(&moves[i], &moves[j])
+		}
+	}
+	return blas32.Nrm2(left.vector())
 }

@@ -37,14 +37,18 @@ type Item struct {
 	Thumbnail *Thumbnail
 }
 
-// Shares are the parts of the whole to aim for. Training gets the rest.
-type Shares struct {
+// Plan says how to split.
+type Plan struct {
+	// The shares of the whole to aim for. Training gets the rest.
 	Validation float64 `json:"val"`
 	Test       float64 `json:"test"`
+	// KeepAlike counts only pictures with the same thumbnail as near duplicates. It is for a fixture in
+	// which different parts look the same.
+	KeepAlike bool `json:"keep_alike,omitempty"`
 }
 
 // Validate demands that something is left to train on.
-func (s Shares) Validate() error {
+func (s Plan) Validate() error {
 	if s.Validation >= 0 && s.Test >= 0 && s.Validation+s.Test < 1 {
 		return nil
 	}
@@ -69,24 +73,24 @@ type Place struct {
 
 // Assign places each item. Whole lots go to the sides in the order of time. An item that is tied to
 // an earlier side is then left out: moving its whole lot could chain all lots into one.
-func Assign(items []Item, shares Shares) []Place {
+func Assign(items []Item, plan Plan) []Place {
 	places := make([]Place, len(items))
 	lots := inLots(items)
-	first, second := cuts(weights(items, lots), shares)
+	first, second := cuts(weights(items, lots), plan)
 	var members [len(Sides)][]int
 	for side, span := range [][][]int{lots[:first], lots[first:second], lots[second:]} {
 		members[side] = slices.Concat(span...)
 	}
 
-	looks := likenesses(items)
+	alike := newTwins(items, plan.KeepAlike)
 	var earlier []int
 	earlierParts := map[string]int{}
 	for side, indices := range members {
 		for _, i := range indices {
 			if twin, tied := earlierParts[key(items[i].Part)]; tied {
 				places[i] = Place{LeftOut, SamePart, twin}
-			} else if k := slices.IndexFunc(earlier, func(j int) bool { return looks[i].near(&looks[j]) }); k >= 0 {
-				places[i] = Place{LeftOut, NearDuplicate, earlier[k]}
+			} else if twin, tied := alike.find(i, earlier); tied {
+				places[i] = Place{LeftOut, NearDuplicate, twin}
 			} else {
 				places[i] = Place{Side: Sides[side]}
 			}
@@ -149,7 +153,7 @@ func weights(items []Item, lots [][]int) []float64 {
 
 // cuts returns how many lots go to training, and how many to training and validation. While lots
 // last, training, then testing, then validation are sure of one.
-func cuts(upTo []float64, shares Shares) (first, second int) {
+func cuts(upTo []float64, plan Plan) (first, second int) {
 	nearest := func(weight float64, from, to int) int {
 		best := from
 		for n := from; n <= to; n++ {
@@ -160,15 +164,15 @@ func cuts(upTo []float64, shares Shares) (first, second int) {
 		return best
 	}
 	second = len(upTo) - 1
-	if shares.Test > 0 && second > 1 {
+	if plan.Test > 0 && second > 1 {
 		least := 1
-		if shares.Validation > 0 {
+		if plan.Validation > 0 {
 			least = min(2, second-1)
 		}
-		second = nearest(1-shares.Test, least, second-1)
+		second = nearest(1-plan.Test, least, second-1)
 	}
-	if first = second; shares.Validation > 0 && second > 1 {
-		first = nearest(1-shares.Test-shares.Validation, 1, second-1)
+	if first = second; plan.Validation > 0 && second > 1 {
+		first = nearest(1-plan.Test-plan.Validation, 1, second-1)
 	}
 	return first, second
 }

@@ -15,14 +15,14 @@ import (
 	"andon/hub/export/split"
 )
 
-var shares = split.Shares{Validation: 0.15, Test: 0.15}
+var plan = split.Plan{Validation: 0.15, Test: 0.15}
 
 // shot is a scene, laid with some strength over what all scenes share, and then given noise and brightness of its own.
 func shot(scene, take uint64, strength int) *split.Thumbnail {
 	common, own, noise := rand.New(rand.NewPCG(0, 0)), rand.New(rand.NewPCG(scene, 1)), rand.New(rand.NewPCG(take, 2))
 	var thumbnail split.Thumbnail
 	for i := range thumbnail {
-		thumbnail[i] = uint8(common.IntN(100) + own.IntN(strength) + noise.IntN(2) + int(take%20))
+		thumbnail[i] = uint8(common.IntN(130) + own.IntN(strength) + noise.IntN(2) + int(take%20))
 	}
 	return &thumbnail
 }
@@ -55,7 +55,7 @@ func TestNothingStandsOnTwoSides(t *testing.T) {
 			item.Thumbnail = shot(uint64(scene), uint64(i), 100)
 			items, scenes = append(items, item), append(scenes, scene)
 		}
-		places := split.Assign(items, shares)
+		places := split.Assign(items, plan)
 		same := func(a, b string) bool {
 			return a != "" && strings.EqualFold(strings.TrimSpace(a), strings.TrimSpace(b))
 		}
@@ -84,7 +84,7 @@ func line(frames, perLot, strength int) (items []split.Item) {
 func TestLotsGoToTheSidesInTheOrderOfTime(t *testing.T) {
 	// At a strength of 8, different parts are closer than many a copy: as in a fixture.
 	for _, strength := range []int{100, 8} {
-		places := split.Assign(line(200, 10, strength), shares)
+		places := split.Assign(line(200, 10, strength), plan)
 		for i, place := range places {
 			assert.Equal(t, split.Sides[min(i/140, 1)+min(i/170, 1)], place.Side, i)
 		}
@@ -95,10 +95,10 @@ func TestFewLots(t *testing.T) {
 	for lots, want := range []map[split.Side]int{
 		{}, {split.Train: 10}, {split.Train: 10, split.Test: 10}, {split.Train: 10, split.Validation: 10, split.Test: 10},
 	} {
-		assert.Equal(t, want, sizes(split.Assign(line(10*lots, 10, 100), shares)))
+		assert.Equal(t, want, sizes(split.Assign(line(10*lots, 10, 100), plan)))
 	}
-	assert.Equal(t, map[split.Side]int{split.Train: 50}, sizes(split.Assign(line(50, 10, 100), split.Shares{})))
-	assert.Equal(t, map[split.Side]int{split.Train: 40, split.Validation: 10}, sizes(split.Assign(line(50, 10, 100), split.Shares{Validation: 0.2})))
+	assert.Equal(t, map[split.Side]int{split.Train: 50}, sizes(split.Assign(line(50, 10, 100), split.Plan{})))
+	assert.Equal(t, map[split.Side]int{split.Train: 40, split.Validation: 10}, sizes(split.Assign(line(50, 10, 100), split.Plan{Validation: 0.2})))
 }
 
 func TestAStoppedBeltIsOneScene(t *testing.T) {
@@ -106,11 +106,18 @@ func TestAStoppedBeltIsOneScene(t *testing.T) {
 	for i := 60; i < 190; i++ {
 		items[i].Thumbnail = shot(60, uint64(i), 100)
 	}
-	places := split.Assign(items, shares)
+	places := split.Assign(items, plan)
 	for i := 60; i < 190; i++ {
 		assert.Contains(t, []split.Side{split.Train, split.LeftOut}, places[i].Side, i)
 	}
 	assert.Equal(t, 10, sizes(places)[split.Test])
+}
+
+func TestKeepAlikeLeavesOutOnlyTheSamePicture(t *testing.T) {
+	items := line(100, 10, 1)
+	items[99].Thumbnail = items[0].Thumbnail
+	assert.Equal(t, map[split.Side]int{split.Train: 80, split.LeftOut: 20}, sizes(split.Assign(items, split.Plan{Test: 0.2})))
+	assert.Equal(t, map[split.Side]int{split.Train: 80, split.Test: 19, split.LeftOut: 1}, sizes(split.Assign(items, split.Plan{Test: 0.2, KeepAlike: true})))
 }
 
 func BenchmarkAssign(b *testing.B) {
@@ -118,7 +125,7 @@ func BenchmarkAssign(b *testing.B) {
 		b.Run(fmt.Sprint(frames), func(b *testing.B) {
 			items := line(frames, 100, 100)
 			for b.Loop() {
-				split.Assign(items, shares)
+				split.Assign(items, plan)
 			}
 		})
 	}
