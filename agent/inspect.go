@@ -9,6 +9,7 @@ import (
 	"andon/agent/wire"
 	"andon/capture"
 	"andon/decide"
+	"andon/decide/drift"
 	"andon/internal/core"
 )
 
@@ -55,6 +56,7 @@ type finding struct {
 	arm      *wire.TrialArm
 	shadow   *shadow
 	diverted bool
+	unseen   *drift.Sign // why the picture was given no verdict
 }
 
 // judge scores a look and decides, by one plan throughout. asked is the context of a trigger.
@@ -78,6 +80,7 @@ func (s *Station) judge(cameraID string, look *capture.Look, ruleIDs []string, a
 		f := finding{rule: r, view: &view{}}
 		if err == nil {
 			f = s.decide(r, &views, context)
+			s.screen(&o, &f)
 		} else {
 			f.Decision = decide.Failed(err)
 		}

@@ -47,6 +47,9 @@ func (s *Station) noteCentresLabel(request wire.LabelRequest) (Past, error) {
 }
 
 func (s *Station) keepLabel(of Past, opinion wire.Opinion) error {
+	if _, labelled := s.folder.Recent.ByID(labelKey(of.ID)); !labelled && opinion.Label.Overrides(ruleVerdict(&of.Inspection)) {
+		s.noteOverride(of.Rule)
+	}
 	return s.folder.Recent.Put(buffer.Inspection{ID: labelKey(of.ID), Record: wire.Encode(opinion)})
 }
 

@@ -93,6 +93,7 @@ func (c statusCollector) Collect(out chan<- prometheus.Metric) {
 		s.count("link_sent_records_total", "Records sent, repeats included.", counters.RecordsSent)
 		s.count("link_resent_records_total", "Records sent again for want of an ack.", counters.RecordsResent)
 	}
+	c.station.collectDiagnosis(out)
 	for id, camera := range status.Cameras {
 		collectCamera(sampler{out, prometheus.Labels{"camera": id}}, camera)
 	}

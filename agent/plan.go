@@ -113,6 +113,9 @@ func (s *Station) borrow() (p *plan, giveBack func()) {
 
 // adopt makes next the plan, and closes the models that only the one before had. It needs changeMu.
 func (s *Station) adopt(next *plan) {
+	if err := s.openCasebooks(next); err != nil {
+		s.Log.Error("the baselines cannot be read", "cause", err)
+	}
 	s.mu.Lock()
 	old := s.plan
 	if s.plan = next; next.policy.SHA256 != old.policy.SHA256 {

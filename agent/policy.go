@@ -182,6 +182,7 @@ func (s *Station) ConfirmThresholds(ruleID string) error {
 		return err
 	}
 	s.adopt(p.with(bindings, p.policy))
+	s.noteConfirmation(ruleID)
 	s.Log.Info("the config's thresholds are confirmed for its models", "rule", ruleID)
 	return nil
 }

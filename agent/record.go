@@ -63,6 +63,7 @@ func (s *Station) record(o occasion, done func()) []wire.Inspection {
 	}
 	for i, inspection := range inspections {
 		s.noteVerdict(inspection, o.look.Time)
+		s.diagnose(&o, &o.findings[i], &inspection)
 		s.queueShadow(o.findings[i].shadow, inspection)
 	}
 	s.stored <- pending

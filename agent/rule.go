@@ -15,6 +15,7 @@ type rule struct {
 	*config.Rule
 	models    map[string]model // the rule's own under "", and that of each SKU which has another
 	candidate model            // of the policy's trial
+	view      string           // changes with what the rule sees
 	missing   error            // why a model that the policy names is not loaded
 
 	configured, setup decide.Setup // without and with the policy's models
@@ -27,7 +28,7 @@ func newRule(cfg *config.Config, i int, models *loader, policy decide.RulePolicy
 	if err != nil {
 		return nil, err
 	}
-	r := &rule{Rule: &cfg.Rules[i], models: maps.Clone(own)}
+	r := &rule{Rule: &cfg.Rules[i], models: maps.Clone(own), view: viewOf(cfg, &cfg.Rules[i])}
 	r.configured = r.describe()
 	if err := r.configured.Validate(); err != nil {
 		return nil, cfg.RuleError(i, "id", err)

@@ -62,12 +62,15 @@ type Station struct {
 	running    context.Context // ends when the background work is to stop
 	background sync.WaitGroup
 
-	changeMu sync.Mutex // one change of config or policy at a time; taken before mu
-	mu       sync.Mutex
-	plan     *plan
-	cameras  map[string]*camera
-	refused  *wire.PolicyRefusal
-	reload   error // why the last reload failed
+	storingCasebooks sync.Mutex
+
+	changeMu  sync.Mutex // one change of config or policy at a time; taken before mu
+	mu        sync.Mutex
+	plan      *plan
+	cameras   map[string]*camera
+	casebooks map[string]*casebook // by rule
+	refused   *wire.PolicyRefusal
+	reload    error // why the last reload failed
 }
 
 // Open loads the models and the data folder. Nothing is inspected until Run.
@@ -98,6 +101,9 @@ func (s *Station) restore(cfg *config.Config) error {
 	err := errors.Join(errs[:]...)
 	if err == nil {
 		s.plan, err = restorePlan(cfg, s.Mode)
+	}
+	if err == nil {
+		err = s.openCasebooks(s.plan)
 	}
 	return err
 }
@@ -133,6 +139,7 @@ func (s *Station) Run(ctx context.Context, reloads <-chan os.Signal) error {
 	s.background.Go(func() { s.webhook.deliver(s.running, s.Config) })
 	s.background.Go(func() { s.announceCameraChanges(s.running) })
 	s.background.Go(func() { s.judgeShadows(s.running) })
+	s.background.Go(func() { s.tendCasebooks(s.running) })
 
 	var err error
 	if s.Mode == Once {
@@ -174,6 +181,7 @@ func (s *Station) Close() error {
 	s.triggers.shut()
 	close(s.stored)
 	s.confirming.Wait()
+	s.storeCasebooks(0)
 	s.current().models.closeExcept(nil)
 	return s.folder.Close()
 }

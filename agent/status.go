@@ -30,6 +30,7 @@ func (s *Station) Status() wire.Status {
 		PolicyVersion: p.policy.Version, PolicySHA256: p.policy.SHA256, PolicySince: p.policy.Since, Refused: refused, Staged: s.depot.Staged(),
 		Rules: map[string]wire.RuleStatus{}, Cameras: map[string]wire.CameraStatus{}, Context: contexts[""].With(nil),
 		Outbox: outboxStatus(stats, p.config), Recent: s.recentStatus(p.config, now),
+		Findings: s.statusFindings(p),
 		Problems: append(append([]string{}, s.unready(p, stats)...), p.problems()...),
 	}
 	for id, r := range p.rules {

@@ -68,18 +68,20 @@ func (v *viewer) shoot(frame int, zone core.Zone, scorer *infer.Model) *shot {
 // keep returns the view that develop will fill in. Only a frame that decides is worth that.
 func (s *shot) keep() *view {
 	if s.view == nil {
-		s.view = &view{}
+		if s.view = (&view{}); s.crop != nil {
+			s.view.survey = new(capture.Measure(*s.crop)) // now, since a blind camera gets no verdict
+		}
 	}
 	return s.view
 }
 
-// develop measures and encodes the crops that were kept.
+// develop encodes the crops that were kept.
 func (v *viewer) develop() {
 	for _, s := range v.shots {
 		if s.view == nil || s.crop == nil {
 			continue
 		}
-		s.view.place, s.view.survey = s.place, new(capture.Measure(*s.crop))
+		s.view.place = s.place
 		if s.view.picture, _ = s.frame.Original(s.zone); s.view.picture == nil {
 			s.view.picture, _ = picture.EncodeJPEG(*s.crop) // without a picture, the verdict still stands
 		}

@@ -24,6 +24,7 @@ type Config struct {
 	PLC      *PLC     `yaml:"plc"`
 	Storage  Storage  `yaml:"storage"`
 	Sampling Sampling `yaml:"sampling"`
+	Doctor   Doctor   `yaml:"doctor"`
 	Shifts   Shifts   `yaml:"shifts"`
 	Webhook  Secret   `yaml:"webhook"`
 	Cameras  []Camera `yaml:"cameras"`
@@ -84,6 +85,11 @@ type Storage struct {
 type Sampling struct {
 	RejectsPerHour int `yaml:"rejects_per_hour"`
 	CollectPerDay  int `yaml:"collect_per_day"`
+}
+
+// Doctor sets what the diagnosis cannot learn.
+type Doctor struct {
+	StaleAfter Duration `yaml:"stale_after"`
 }
 
 // Shifts is the timetable as it is written.
@@ -186,6 +192,7 @@ func defaults() Config {
 		Listen:   "127.0.0.1:8470",
 		Storage:  Storage{Outbox: 1_000_000_000, Recent: 2_000_000_000},
 		Sampling: Sampling{RejectsPerHour: 60, CollectPerDay: 500},
+		Doctor:   Doctor{StaleAfter: Duration(31 * 24 * time.Hour)},
 	}
 }
 

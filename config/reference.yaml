@@ -44,6 +44,9 @@ sampling:                   # caps for each rule; reviews and audits have none
   rejects_per_hour: 60      # frames of rejects that go to the centre
   collect_per_day: 500      # frames that go while there is no model or no thresholds
 
+doctor:
+  stale_after: 744h         # thresholds this old (31 days) are a finding; 0 for never
+
 #> shifts:                           # sets `shift` in each inspection's context
 #>   timezone: Europe/Berlin
 #>   timetable:

@@ -56,6 +56,7 @@ func (a api) routes() *http.ServeMux {
 	mux.Handle("POST "+prefix+"/divert", answer(withJSON(a.Divert)))
 	mux.Handle("POST "+prefix+"/trigger", answer(withJSON(func(t wire.TriggerRequest) (wire.Outcome, error) { return a.Trigger(t, nil) })))
 	mux.Handle("POST "+prefix+"/image", answer(a.image))
+	a.diagnosisRoutes(mux)
 	return mux
 }
 
@@ -94,12 +95,16 @@ func (a api) frame(w http.ResponseWriter, r *http.Request) {
 	if err == nil && len(past.Picture) == 0 {
 		err = agent.ErrNoPicture
 	}
+	writePicture(w, past.Picture, err)
+}
+
+func writePicture(w http.ResponseWriter, picture []byte, err error) {
 	if err != nil {
 		fail(w, err, "")
 		return
 	}
-	w.Header().Set("Content-Type", http.DetectContentType(past.Picture))
-	_, _ = w.Write(past.Picture)
+	w.Header().Set("Content-Type", http.DetectContentType(picture))
+	_, _ = w.Write(picture)
 }
 
 // image takes the trigger's fields from the query, where every other key is context.

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"slices"
 	"time"
 
 	"andon/decide/drift"
@@ -28,6 +29,20 @@ type Finding struct {
 	Clears string `json:"clears,omitempty"`
 }
 
+// NewFinding words a finding about what people call by a name.
+func NewFinding(name string, f drift.Finding) Finding {
+	severity := Warning
+	if f.Blind {
+		severity = Critical
+	} else if f.Cause == drift.PolicyStale {
+		severity = Info
+	}
+	return Finding{CameraName: name, Finding: f, Severity: severity, Text: name + " " + f.Cause.State() + ": " + f.Detail, Steps: f.Cause.Steps()}
+}
+
+// Rank rises with the severity.
+func (s Severity) Rank() int { return slices.Index([]Severity{Info, Warning, Critical}, s) }
+
 // BaselineRequest says that what a camera shows from now on is normal. It names a rule, or a
 // camera for all its rules.
 type BaselineRequest struct {
@@ -50,8 +65,9 @@ type Baseline struct {
 type BaselineStatus struct {
 	SKU      string    `json:"sku,omitempty"`
 	Shift    string    `json:"shift,omitempty"`
-	Since    time.Time `json:"since"`
-	By       string    `json:"by,omitempty"` // empty: the station took it
+	Since    time.Time `json:"since,omitzero"`
+	Example  string    `json:"example,omitempty"` // the id of a typical inspection
+	By       string    `json:"by,omitempty"`      // empty: the station took it
 	Pictures int       `json:"pictures"`
 	// Learning is true while there are too few pictures to judge by.
 	Learning bool            `json:"learning"`
