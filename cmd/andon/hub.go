@@ -14,6 +14,7 @@ import (
 	"andon/hub/store"
 	"andon/internal/core"
 	"andon/internal/mqtt"
+	"andon/internal/watchdog"
 )
 
 type hubCommand struct {
@@ -96,7 +97,7 @@ func (c hubServeCommand) Run(ctx context.Context, parent *hubCommand) error {
 	}
 	if err == nil {
 		slog.Info("the hub is running", "url", running.URL, "data", parent.Data)
-		<-ctx.Done()
+		watchdog.Feed(ctx, slog.Default()) // until ctx ends
 	}
 	return err
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/pressly/goose/v3"
 
 	"andon/internal/core"
+	"andon/internal/watchdog"
 )
 
 // DatabaseFile is the database's name in the hub's folder.
@@ -99,6 +100,7 @@ func (s *Store) Close() error { return errors.Join(s.db.Close(), s.writer.Close(
 
 // write runs change in a transaction. When it returns nil, that is on the disk.
 func (s *Store) write(ctx context.Context, change func(tx *sqlx.Tx) error) error {
+	defer watchdog.Watch("writing to the hub's database")()
 	tx, err := s.writer.BeginTxx(ctx, nil)
 	if err != nil {
 		return err

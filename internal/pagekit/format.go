@@ -4,7 +4,6 @@ import (
 	"html/template"
 	"math"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -35,7 +34,10 @@ func Figure(x float64) string {
 
 func significant(x float64, digits int) string {
 	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(x, 'g', digits, 64), 64)
-	return humanize.CommafWithDigits(rounded, 8)
+	if math.Abs(rounded) < 1e-12 { // what is left of a subtraction
+		return "0"
+	}
+	return humanize.Commaf(rounded)
 }
 
 // Percent writes a share.
@@ -70,5 +72,5 @@ func Plural(n int64, noun string) string {
 	if n != 1 {
 		noun += "s"
 	}
-	return strings.TrimSpace(humanize.Comma(n) + " " + noun)
+	return humanize.Comma(n) + " " + noun
 }
