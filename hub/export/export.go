@@ -29,8 +29,8 @@ const (
 	YOLO    Format = "yolo"    // Ultralytics' layout for detection
 )
 
-// MaxFrames bounds the memory of an export, at about 6 kB a frame.
-const MaxFrames = 100_000
+// MaxFrames bounds the memory of an export, at about 12 kB a frame.
+const MaxFrames = 50_000
 
 // DefaultPlan leaves 70 % for training.
 var DefaultPlan = split.Plan{Validation: 0.15, Test: 0.15}

@@ -121,7 +121,7 @@ func TestKeepAlikeLeavesOutOnlyTheSamePicture(t *testing.T) {
 }
 
 func BenchmarkAssign(b *testing.B) {
-	for _, frames := range []int{1000, 10_000, 100_000} {
+	for _, frames := range []int{1000, 10_000, 50_000} {
 		b.Run(fmt.Sprint(frames), func(b *testing.B) {
 			items := line(frames, 100, 100)
 			for b.Loop() {

@@ -56,16 +56,17 @@ func (t twins) find(i int, among []int) (twin int, found bool) {
 	if nearest[0].index < 0 || t.exact {
 		return nearest[0].index, nearest[0].square == 0
 	}
-	reach := max(alwaysNear, shareOfUsual*t.usual(i))
-	if len(among) >= runnerUp {
-		reach = max(reach, shareOfRunnerUp*root(nearest[runnerUp-1].square))
-	}
+	closest, furthest := float32(far), float32(0)
 	for _, n := range nearest {
-		if n.index >= 0 && t.looks[i].alignedDistance(&t.looks[n.index]) <= reach {
-			return n.index, true
+		distance := float32(far)
+		if n.index >= 0 {
+			distance = t.looks[i].alignedDistance(&t.looks[n.index])
+		}
+		if furthest = max(furthest, distance); distance < closest {
+			twin, closest = n.index, distance
 		}
 	}
-	return 0, false
+	return twin, closest <= alwaysNear || len(among) >= runnerUp && closest <= shareOfRunnerUp*furthest || closest <= shareOfUsual*t.usual(i)
 }
 
 func (t twins) usual(i int) float32 {
