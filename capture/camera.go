@@ -69,7 +69,7 @@ func open(spec Spec, watches []Watch, log *slog.Logger, timing timing) (*Camera,
 	}
 	c.queue = newQueue(c, kind == Folder || kind == Video && spec.Once)
 
-	c.stopped.Go(func() { c.queue.run(ctx) })
+	go c.queue.run(ctx)
 	go func() {
 		c.feed.run(ctx)
 		c.update(func(s *Status) { s.State = Ended })
@@ -81,7 +81,7 @@ func open(spec Spec, watches []Watch, log *slog.Logger, timing timing) (*Camera,
 	return c, nil
 }
 
-// Looks is unbuffered and in order. It is closed by Close, or in Once mode at the end of the input.
+// Looks is unbuffered and in order. It is closed after Close, or in Once mode at the end of the input.
 func (c *Camera) Looks() <-chan *Look { return c.queue.out }
 
 // SetWatches replaces the watches without reconnecting. A part that is crossing the zone of a rule
@@ -112,15 +112,12 @@ func (c *Camera) Post(image []byte) *Look {
 	}}
 }
 
-// Close stops the camera and its worker. Looks that were handed out stay valid.
+// Close stops the camera and its worker. Looks that were handed out stay valid. Each part that was
+// seen and not handed out still comes from Looks, as an error, so keep receiving until that is closed.
 func (c *Camera) Close() {
 	c.stop()
 	c.stopped.Wait()
-	select {
-	case <-c.ended:
-	case <-time.After(c.timing.frozen):
-		c.log.Warn("camera does not stop, and is left behind")
-	}
+	<-c.queue.closed
 }
 
 func (c *Camera) currentWatches() []Watch {

@@ -168,13 +168,42 @@ func TestAnImageIsDeletedOnlyOnceItsRecordsAreStored(t *testing.T) {
 	rig.Wait(t, "the mark to be forgotten", func() bool { marks, _ := l.Marks(); return len(marks) == 0 })
 }
 
-func TestADeletionThatACrashInterruptedIsCompleted(t *testing.T) {
+func TestARestartCompletesADeletionAndSparesWhatWasInspectedBeforeDeleteAfter(t *testing.T) {
 	t.Parallel()
-	spec := Spec{Source: t.TempDir(), Ledger: newLedger(), Once: true}
-	path := put(t, spec.Source, "a.jpg", jpeg(t, 10))
-	spec.Ledger.(*ledger).store(start(t, spec, []Watch{each}).all()...)
+	l := newLedger()
+	spec := Spec{Source: t.TempDir(), Ledger: l, Once: true}
+	archived := put(t, spec.Source, "old.jpg", jpeg(t, 10))
+	l.store(start(t, spec, []Watch{each}).all()...)
+
 	spec.DeleteAfter = true
+	interrupted := put(t, spec.Source, "new.jpg", jpeg(t, 10))
+	looks := start(t, spec, []Watch{each}).all()
+	require.Len(t, looks, 1)
+	l.marks["new.jpg"] = looks[0].Fingerprint // a crash comes before Done
 	assert.Empty(t, start(t, spec, []Watch{each}).all())
+	assert.NoFileExists(t, interrupted)
+	assert.FileExists(t, archived)
+}
+
+func TestAnUploaderThatSetsTheDateAfterwardsGetsOneInspection(t *testing.T) {
+	t.Parallel()
+	spec := Spec{Source: t.TempDir(), Ledger: newLedger()}
+	l, camera := spec.Ledger.(*ledger), start(t, spec, []Watch{each})
+	path := put(t, spec.Source, "a.jpg", jpeg(t, 10))
+	l.store(camera.next())
+	date(t, path, 2000)
+	nothingElse(camera, l)
+	camera.Close()
+
+	spec.Once = true
+	assert.Empty(t, start(t, spec, []Watch{each}).all())
+	other := jpeg(t, 10)
+	other[15]++ // the pixel density: another file of the same size
+	date(t, put(t, spec.Source, "a.jpg", other), 1000)
+	spec.DeleteAfter = true
+	looks := start(t, spec, []Watch{each}).all()
+	date(t, path, 500)
+	assert.Equal(t, []string{"a.jpg"}, l.store(looks...))
 	assert.NoFileExists(t, path)
 }
 

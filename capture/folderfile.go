@@ -28,14 +28,15 @@ func (f *folderFeed) offerNext() bool {
 		return true
 	}
 	var look *Look
-	f.onDisk(func() { look = f.read(file) })
+	var version folder.Version
+	f.onDisk(func() { look, version = f.read(file) })
 	if look == nil {
 		return true
 	}
-	f.watcher.Take(file)
+	f.watcher.Take(file, version)
 	f.update(func(s *Status) { s.Frames, s.LastFrame = s.Frames+1, file.Seen })
-	look.Fingerprint = file.Fingerprint()
-	look.done = func(stored error, readable bool) { f.finish(file, stored, readable) }
+	look.Fingerprint = version.Fingerprint()
+	look.done = func(stored error, readable bool) { f.finish(file, version, stored, readable) }
 	if len(rules) == 0 {
 		f.grabs.answerFirst(arrived, look)
 		return true
@@ -50,11 +51,12 @@ func (f *folderFeed) offerNext() bool {
 
 // read returns nil for a file that may still be on its way in. Only decoding can tell, so that is
 // left to the Look only once the file has lain still for too long to be an upload.
-func (f *folderFeed) read(file folder.File) *Look {
+func (f *folderFeed) read(file folder.File) (*Look, folder.Version) {
 	data, err := picture.ReadFile(file.Path)
+	version := folder.VersionOf(file, data, f.spec.DeleteAfter)
 	if !file.Unchanged() {
 		f.watcher.Defer(file, time.Now())
-		return nil
+		return nil, version
 	}
 	look := lookAt(file)
 	look.load = func() ([]*Frame, error) {
@@ -68,7 +70,7 @@ func (f *folderFeed) read(file folder.File) *Look {
 		still, patience = max(still, time.Since(file.Arrived)), f.timing.folder.Damaged
 	}
 	if still >= patience {
-		return look
+		return look, version
 	}
 	_, broken := look.Frames()
 	if !errors.Is(broken, picture.ErrIncomplete) {
@@ -76,30 +78,30 @@ func (f *folderFeed) read(file folder.File) *Look {
 	}
 	if broken != nil && still < patience {
 		f.watcher.Defer(file, time.Now().Add(patience-still))
-		return nil
+		return nil, version
 	}
-	return look
+	return look, version
 }
 
 func lookAt(file folder.File) *Look {
 	return &Look{Time: file.Seen, Scene: file.Modified, Source: file.Name}
 }
 
-func (f *folderFeed) finish(file folder.File, stored error, readable bool) {
+func (f *folderFeed) finish(file folder.File, version folder.Version, stored error, readable bool) {
 	if stored != nil {
-		f.watcher.Retry(file)
+		f.watcher.Retry(file, version)
 		f.wake.raise()
 	} else if f.spec.DeleteAfter && readable {
-		if err := f.watcher.Delete(file); err != nil {
+		if err := f.watcher.Delete(file, version); err != nil {
 			f.log.Warn("cannot delete an inspected image", "error", err)
 		}
 	}
 }
 
 // deleteLeftover completes what a crash interrupted, between the record and the deletion.
-func (f *folderFeed) deleteLeftover(file folder.File) {
+func (f *folderFeed) deleteLeftover(file folder.File, version folder.Version) {
 	if img, err := picture.Load(file.Path); err == nil {
 		img.Close()
-		f.finish(file, nil, true)
+		f.finish(file, version, nil, true)
 	}
 }

@@ -10,6 +10,8 @@ import (
 // ErrMissed is the error of a Look for a part that passed without being inspected.
 var ErrMissed = errors.New("the part was not inspected: the station could not keep up")
 
+var errStopped = errors.New("the part was not inspected: its camera was stopped first, with the station or by a reload")
+
 const (
 	maxWaitingBytes = 32 << 20 // of pictures; the two newest looks may exceed it
 	maxWaitingLooks = 1000     // beyond it, missed parts are only counted, and given out as copies
@@ -61,13 +63,17 @@ func (q *queue) notice(rules []string, cause error) {
 }
 
 func (q *queue) run(ctx context.Context) {
-	defer func() {
-		close(q.closed)
-		for _, w := range q.line {
-			w.look.Release()
-		}
-		close(q.out)
-	}()
+	q.serve(ctx)
+	q.abandon()
+	close(q.closed)
+	for len(q.line) > 0 {
+		q.out <- q.line[0].look
+		q.advance()
+	}
+	close(q.out)
+}
+
+func (q *queue) serve(ctx context.Context) {
 	var ended chan struct{}
 	if q.camera.spec.Once {
 		ended = q.camera.ended
@@ -100,10 +106,33 @@ func (q *queue) run(ctx context.Context) {
 	}
 }
 
+// abandon takes the feed's last looks, and leaves in the line only an error for each part.
+func (q *queue) abandon() {
+	patience := time.After(q.camera.timing.frozen)
+	for feeding := true; feeding; {
+		select {
+		case w := <-q.in:
+			q.line = append(q.line, w)
+		case <-q.camera.ended:
+			feeding = false
+		case <-patience:
+			q.camera.log.Warn("camera does not stop, and is left behind")
+			feeding = false
+		}
+	}
+	q.line = slices.DeleteFunc(q.line, func(w *waiting) bool {
+		if w.look.Release(); w.look.err == nil {
+			q.count(0, len(w.parts))
+			w.look = failed(w.look, w.parts, errStopped)
+		}
+		return len(w.parts) == 0
+	})
+}
+
 func (q *queue) advance() {
 	if w := q.line[0]; w.copies > 0 {
 		w.copies--
-		w.look = missed(w.look, w.parts)
+		w.look = failed(w.look, w.parts, ErrMissed)
 	} else {
 		q.line = slices.Delete(q.line, 0, 1)
 	}
@@ -146,7 +175,7 @@ func (q *queue) shed() {
 		}
 		q.count(len(w.look.Rules)-len(w.parts), len(w.parts))
 		w.look.Release()
-		w.look = missed(w.look, w.parts)
+		w.look = failed(w.look, w.parts, ErrMissed)
 		if i >= maxWaitingLooks {
 			q.fold(i)
 		}
@@ -168,6 +197,6 @@ func (q *queue) count(skipped, missed int) {
 	q.camera.update(func(s *Status) { s.Skipped, s.Missed = s.Skipped+uint64(skipped), s.Missed+uint64(missed) })
 }
 
-func missed(look *Look, rules []string) *Look {
-	return &Look{Rules: slices.Clone(rules), Time: look.Time, Scene: look.Scene, Source: look.Source, err: ErrMissed}
+func failed(look *Look, rules []string, cause error) *Look {
+	return &Look{Rules: slices.Clone(rules), Time: look.Time, Scene: look.Scene, Source: look.Source, err: cause}
 }

@@ -28,5 +28,24 @@ func TestPartsThatNobodyTakesAreCountedInBoundedMemory(t *testing.T) {
 	assert.Equal(t, parts-maxWaitingBytes/(3*1920*1080), missed)
 	assert.Equal(t, uint64(missed), camera.Status().Missed)
 	camera.Close()
+	assert.Empty(t, camera.all())
 	assert.LessOrEqual(t, cap(camera.queue.line), 3*maxWaitingLooks/2)
+}
+
+func TestClosingLeavesNoPartWithoutALook(t *testing.T) {
+	t.Parallel()
+	const parts = 3
+	camera := start(t, Spec{Source: "api"}, nil)
+	for n := range parts {
+		camera.queue.add(&Look{Rules: []string{"part", "each"}, Source: fmt.Sprint(n)}, []string{"part"})
+	}
+	camera.Close()
+	looks := camera.all()
+	require.Len(t, looks, parts)
+	for n, look := range looks {
+		assert.ErrorIs(t, look.err, errStopped)
+		assert.Equal(t, []string{"part"}, look.Rules)
+		assert.Equal(t, n, look.number())
+	}
+	assert.Equal(t, uint64(parts), camera.Status().Missed)
 }

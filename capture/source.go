@@ -31,6 +31,7 @@ type Spec struct {
 	ID, Source, Username, Password string
 	Masks                          []core.Zone
 	// DeleteAfter deletes a folder's image once its Look is Done(nil), unless it was unreadable.
+	// Images that were inspected without it stay.
 	DeleteAfter bool
 	// Once reads a file or folder at full speed, dropping nothing, and then closes Looks.
 	// A live source is read as always, but its first failure is its end.

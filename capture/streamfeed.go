@@ -15,7 +15,10 @@ import (
 	"andon/capture/internal/worker"
 )
 
-var errFramesLost = errors.New("frames were lost, so parts may have passed without inspection: check the network and the load on this machine")
+var (
+	errFramesLost = errors.New("frames were lost, so parts may have passed without inspection: check the network and the load on this machine")
+	errLostSight  = errors.New("a part was lost from view, or the zone stayed covered: check the camera's aim, the zone and the gaps between parts")
+)
 
 // ServeIfWorker is the first call in main, and in the TestMain of a package that opens cameras.
 // If this process was started as a camera's worker, it does that job and exits.
@@ -30,6 +33,7 @@ type streamFeed struct {
 
 	next   int       // the number of the next frame
 	opened time.Time // when the first frame came
+	coming []string  // a rule for each part that is on its way to the centre
 }
 
 func newStreamFeed(c *Camera, kind Kind) *streamFeed {
@@ -48,9 +52,14 @@ func (s *streamFeed) run(ctx context.Context) {
 	for {
 		start, first := time.Now(), s.next
 		err := s.attempt(ctx)
-		if ctx.Err() != nil || errors.Is(err, io.EOF) {
+		if errors.Is(err, io.EOF) {
 			return
 		}
+		if ctx.Err() != nil {
+			s.abandonComing()
+			return
+		}
+		s.coming = nil // the error of the outage stands for them
 		s.grabs.answerAll(&Look{Time: time.Now(), err: downError(err.Error())})
 		// Playing a damaged file again would only inspect its parts twice.
 		if s.spec.Once || errors.Is(err, stream.ErrCutShort) {
@@ -71,6 +80,19 @@ func (s *streamFeed) run(ctx context.Context) {
 		}
 		s.update(func(status *Status) { status.Restarts++ })
 	}
+}
+
+func (s *streamFeed) abandonComing() {
+	for _, rule := range s.coming {
+		now := time.Now()
+		s.miss(&Look{Rules: []string{rule}, Time: now, Scene: now, Source: strconv.Itoa(s.next - 1), err: errStopped})
+	}
+}
+
+// miss queues an error that no later one may replace.
+func (s *streamFeed) miss(look *Look) {
+	s.queue.count(0, len(look.Rules))
+	s.queue.add(look, slices.Clone(look.Rules))
 }
 
 // attempt runs one worker to its end, which is io.EOF for a video file that was played out.
@@ -98,6 +120,7 @@ func (s *streamFeed) attempt(ctx context.Context) error {
 			return err
 		}
 		s.note(report.Progress)
+		s.coming = report.Coming
 		if err := s.deliver(child, report); err != nil {
 			return err
 		}
@@ -142,10 +165,9 @@ func (s *streamFeed) deliver(child *worker.Process, report worker.Report) error 
 		if s.kind == Video {
 			look.Scene = s.opened.Add(first.At)
 		}
-		if sighting.Lost {
-			look.err = errFramesLost
-			s.queue.count(0, len(sighting.Parts))
-			s.queue.add(look, nil)
+		if sighting.Lost != 0 {
+			look.err = map[worker.Loss]error{worker.LostFrames: errFramesLost, worker.LostSight: errLostSight}[sighting.Lost]
+			s.miss(look)
 			continue
 		}
 		for _, shot := range sighting.Shots {

@@ -127,10 +127,14 @@ func TestACutVideoIsNoCleanEnd(t *testing.T) {
 func TestRecordersExportsEndCleanly(t *testing.T) {
 	whole := countingClip(t, "a.mp4", 100, 50, h264)
 	for name, arguments := range map[string]string{
-		"trimmed.mp4": "-ss 1 -i " + whole + " -c copy",
-		"sound.mkv":   "-i " + whole + " -f lavfi -i sine=d=4.3 -c:v copy -c:a aac",
-		"gaps.mkv":    "-i " + whole + ` -vf select=not(between(n\,20\,70)) -fps_mode vfr -qp 4 ` + h264,
-		"gaps.mp4":    "-i " + whole + ` -vf select=not(between(n\,20\,70)) -fps_mode vfr -qp 4 ` + h264,
+		"trimmed.mp4":        "-ss 1 -i " + whole + " -c copy",
+		"sound.mkv":          "-i " + whole + " -f lavfi -i sine=d=4.3 -c:v copy -c:a aac",
+		"long sound.mkv":     "-i " + whole + " -f lavfi -i sine=d=7 -c:v copy -c:a aac",
+		"long sound.ts":      "-i " + whole + " -f lavfi -i sine=d=7 -c:v copy -c:a aac",
+		"padded.avi":         "-i " + whole + " -c copy -bsf:v h264_mp4toannexb",
+		"program stream.mp4": "-i " + whole + " -c copy -bsf:v h264_mp4toannexb -f vob",
+		"gaps.mkv":           "-i " + whole + ` -vf select=not(between(n\,20\,70)) -fps_mode vfr -qp 4 ` + h264,
+		"gaps.mp4":           "-i " + whole + ` -vf select=not(between(n\,20\,70)) -fps_mode vfr -qp 4 ` + h264,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -196,6 +200,19 @@ func beltVideo(t *testing.T, change func(*simline.Options)) (*simline.Belt, stri
 	path := filepath.Join(t.TempDir(), "belt.mp4")
 	require.NoError(t, belt.WriteVideo(t.Context(), path))
 	return belt, path
+}
+
+func TestAPartOnItsWayToTheCentreAtCloseIsAnError(t *testing.T) {
+	t.Parallel()
+	// The part stops short of the centre. At a frame a second, it would wait there for minutes.
+	source := ffmpeg(t, "a.mp4", `-f lavfi -i color=black:s=128x96:r=25:d=8 -f lavfi -i color=white:s=30x30:r=25 -filter_complex `+
+		`overlay=x=min(6*n-50\,15):y=30:shortest=1,setpts=if(lt(N\,20)\,N\,25*N-480)/25/TB -fps_mode vfr `+h264)
+	camera := start(t, Spec{Source: source}, []Watch{{Rule: "part", Trigger: core.OnPart}})
+	rig.Wait(t, "the part to stop", func() bool { return camera.Status().Frames >= 20 })
+	camera.Close()
+	looks := camera.all()
+	require.Len(t, looks, 1)
+	assert.ErrorIs(t, looks[0].err, errStopped)
 }
 
 func TestEachPartOfAVideoGetsOneLookForEachRule(t *testing.T) {

@@ -27,10 +27,6 @@ type File struct {
 	Seen     time.Time // when this version was first noticed
 }
 
-// Fingerprint tells the versions of one name apart. It leaves out the inode and Arrived, which
-// change when a share is mounted again or a folder is restored.
-func (f File) Fingerprint() string { return fmt.Sprintf("%d-%d", f.Size, f.Modified.UnixNano()) }
-
 func (f File) same(other File) bool { return f.Size == other.Size && f.Modified.Equal(other.Modified) }
 
 // Unchanged reports whether this version is still the one on disk.

@@ -3,10 +3,10 @@ package folder
 import "time"
 
 type mark struct {
-	fingerprint string
-	made        time.Time // zero if an earlier run made it
-	missing     time.Time // since when its file has been gone; zero while it is there
-	deleted     bool      // by us, so that it is certainly gone
+	version Version
+	made    time.Time // zero if an earlier run made it
+	missing time.Time // since when its file has been gone; zero while it is there
+	deleted bool      // by us, so that it is certainly gone
 }
 
 // marks holds the version of each file that was last handed out.

@@ -24,6 +24,11 @@ type candidate struct {
 	due  time.Time
 }
 
+type retry struct {
+	candidate
+	version Version
+}
+
 // Watcher hands out each version of each image once, the oldest first.
 // Retry, Delete and Progress may be called from any goroutine, the other methods from only one.
 type Watcher struct {
@@ -34,12 +39,12 @@ type Watcher struct {
 	pruned   time.Time
 	pending  []candidate
 	unsorted bool
-	// Leftover, if set, is told of each file that is found to have been inspected by an earlier run.
-	Leftover func(File)
+	// Leftover, if set, is told of each file that an earlier run inspected, and meant to delete.
+	Leftover func(File, Version)
 
 	mu      sync.Mutex
 	marks   marks
-	retries []candidate
+	retries []retry
 	deleted bool // since the last Expire
 }
 
@@ -47,7 +52,7 @@ type Watcher struct {
 func NewWatcher(root string, inspected map[string]string, timing Timing, notify bool) *Watcher {
 	w := &Watcher{timing: timing, marks: make(marks, len(inspected)), pruned: time.Now()}
 	for name, fingerprint := range inspected {
-		w.marks[name] = &mark{fingerprint: fingerprint, missing: w.pruned}
+		w.marks[name] = &mark{version: parseVersion(fingerprint), missing: w.pruned}
 	}
 	w.tree = tree{root: root, directories: map[string]*directory{}, arrived: w.arrived, left: w.left}
 	if notify {
@@ -66,15 +71,19 @@ func (w *Watcher) Close() {
 func (w *Watcher) arrived(file File) {
 	w.mu.Lock()
 	mark := w.marks[file.Name]
-	inspected := mark != nil && mark.fingerprint == file.Fingerprint() && !mark.deleted
-	if inspected {
+	known := mark != nil && !mark.deleted
+	w.mu.Unlock()
+	if !known || !mark.version.matches(file) {
+		w.Defer(file, file.Seen.Add(w.timing.Settle))
+		return
+	}
+	w.mu.Lock()
+	if !mark.deleted {
 		mark.missing = time.Time{}
 	}
 	w.mu.Unlock()
-	if !inspected {
-		w.Defer(file, file.Seen.Add(w.timing.Settle))
-	} else if mark.made.IsZero() && w.Leftover != nil {
-		w.Leftover(file)
+	if mark.made.IsZero() && mark.version.disposable && w.Leftover != nil {
+		w.Leftover(file, mark.version)
 	}
 }
 
@@ -107,7 +116,9 @@ func (w *Watcher) Next() (File, bool) {
 	w.retries = nil
 	w.mu.Unlock()
 	for _, retry := range retries {
-		w.Defer(retry.file, retry.due)
+		if file, present := w.tree.current(retry.file.Name); present && retry.version.matches(file) {
+			w.Defer(file, retry.due)
+		}
 	}
 	if w.unsorted {
 		slices.SortFunc(w.pending, func(a, b candidate) int { return olderFirst(a.file, b.file) })
@@ -149,33 +160,33 @@ func (w *Watcher) Defer(file File, until time.Time) {
 }
 
 // Take notes that this version has been handed out.
-func (w *Watcher) Take(file File) {
+func (w *Watcher) Take(file File, version Version) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.marks[file.Name] = &mark{fingerprint: file.Fingerprint(), made: time.Now()}
+	w.marks[file.Name] = &mark{version: version, made: time.Now()}
 }
 
 // Retry undoes Take, and offers the file again after a pause.
-func (w *Watcher) Retry(file File) {
+func (w *Watcher) Retry(file File, version Version) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if mark := w.marks[file.Name]; mark != nil && mark.fingerprint == file.Fingerprint() {
+	if mark := w.marks[file.Name]; mark != nil && mark.version == version {
 		delete(w.marks, file.Name)
-		w.retries = append(w.retries, candidate{file, time.Now().Add(w.timing.Damaged)})
+		w.retries = append(w.retries, retry{candidate{file, time.Now().Add(w.timing.Damaged)}, version})
 	}
 }
 
 // Delete removes an inspected file, unless the camera has since written another under its name.
-func (w *Watcher) Delete(file File) error {
-	if !file.Unchanged() {
-		return nil
+func (w *Watcher) Delete(file File, version Version) error {
+	if current, err := stat(w.tree.root, file.Name); err != nil || !version.matches(current) {
+		return nil //nolint:nilerr // what is gone needs no deleting
 	}
 	if err := os.Remove(file.Path); err != nil {
 		return err
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if mark := w.marks[file.Name]; mark != nil && mark.fingerprint == file.Fingerprint() {
+	if mark := w.marks[file.Name]; mark != nil && mark.version == version {
 		mark.deleted, mark.missing, w.deleted = true, time.Now(), true
 	}
 	return nil

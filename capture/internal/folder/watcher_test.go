@@ -33,7 +33,7 @@ func fill(t testing.TB, folders, filesEach int) string {
 func drain(t testing.TB, w *Watcher) (names []string) {
 	require.NoError(t, w.Poll())
 	for file, found := w.Next(); found; file, found = w.Next() {
-		w.Take(file)
+		w.Take(file, VersionOf(file, nil, false))
 		names = append(names, file.Name)
 	}
 	return names

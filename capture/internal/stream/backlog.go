@@ -89,7 +89,7 @@ func (b *backlog) push(u unit) {
 	}
 	b.skipped = true
 	if wait := time.Since(b.brokenSince); wait > b.timing.Keyframe || started && wait > b.timing.Silence {
-		b.err = fmt.Errorf("%s has sent no keyframe for %v: shorten its I-frame interval, or turn its smart codec off", b.host, wait.Round(time.Second))
+		b.err = fmt.Errorf("%s has sent no keyframe for %v: shorten its I-frame interval, or turn its smart codec and intra refresh off", b.host, wait.Round(time.Second))
 	}
 }
 

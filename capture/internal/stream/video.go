@@ -4,9 +4,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
-	"slices"
-	"strings"
 	"time"
 
 	"gocv.io/x/gocv"
@@ -140,11 +137,17 @@ func (v *video) decode() (Shot, error) {
 // estimates from a duration that a sound track may lengthen.
 func (v *video) end() error {
 	if v.resume == 0 {
-		return fmt.Errorf("%w: %s holds no frame that can be decoded", ErrCutShort, v.config.Source)
+		return fmt.Errorf("%w: %s holds no keyframe that can be decoded", ErrCutShort, v.config.Source)
 	}
 	slack := time.Second
-	if slices.Contains([]string{".mp4", ".m4v", ".mov", ".avi"}, strings.ToLower(filepath.Ext(v.config.Source))) {
+	switch examineContainer(v.config.Source) {
+	case complete:
+		if v.countPackets() <= v.count+endAfterFailures {
+			return io.EOF
+		}
+	case counted:
 		slack = v.period / 2
+	case unsure:
 	}
 	short := time.Duration(v.declared-1)*v.period - v.at
 	// A clip that was trimmed without encoding it again stores, and counts, frames that it does not show.

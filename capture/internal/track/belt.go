@@ -18,6 +18,7 @@ type belt struct {
 	light    colour   // now, as a factor of that
 	guessed  []bool   // a part has covered this pixel from the start
 	leeway   uint8    // how far such a pixel may be from the usual colour
+	noise    uint8    // the latest threshold that could be measured
 	covered  []float32
 	barest   []colour // the most belt-like colour that a pixel has had while covered
 	contrast []uint8  // zero on the belt
@@ -77,13 +78,13 @@ func (b *belt) followLight(bgr []byte) (threshold uint8) {
 	var sample []int
 	var ratios palette
 	for n := 0; n < len(b.pixels); n += 7 {
-		if i := b.pixels[n]; !b.busy[i] {
+		if i := b.pixels[n]; !b.busy[i] && !b.guessed[i] {
 			sample = append(sample, i)
 			ratios.add(colourAt(bgr, i).plus(grey(0.5)).over(b.bare[i].lit(b.light).plus(grey(0.5))).lit(grey(scale)))
 		}
 	}
 	if len(sample) < len(b.pixels)/7/12 {
-		return b.leeway
+		return b.noise
 	}
 	changed := b.light.lit(ratios.median()).over(grey(scale))
 	differences := func(light colour) (h histogram) {
@@ -94,11 +95,34 @@ func (b *belt) followLight(bgr []byte) (threshold uint8) {
 	}
 	noise := differences(b.light)
 	if other := differences(changed); other.quantile(0.3) < noise.quantile(0.3) && other.quantile(0.8) <= noise.quantile(0.8) {
+		if b.contradicts(bgr, changed) {
+			return b.noise
+		}
 		noise = other
 		bound := func(factor float32) float32 { return min(max(factor, 0.02), 50) }
 		b.light = colour{bound(changed.b), bound(changed.g), bound(changed.r)}
 	}
-	return noise.threshold()
+	b.noise = noise.threshold()
+	return b.noise
+}
+
+// contradicts reports whether enough of the belt still lies in the old light to rule out the new one.
+// What seemed a change of light is then a large part, come in where little of the belt was free.
+func (b *belt) contradicts(bgr []byte, light colour) bool {
+	usual := b.usual.lit(b.light)
+	uncovered, unchanged := 0, 0
+	for n := 0; n < len(b.pixels); n += 3 {
+		i := b.pixels[n]
+		if b.covered[i] > 0 {
+			continue
+		}
+		uncovered++
+		if now := colourAt(bgr, i); now.distance(usual) <= b.noise && now.distance(b.bare[i].lit(b.light)) <= b.noise &&
+			now.distance(b.bare[i].lit(light))/2 > b.noise {
+			unchanged++
+		}
+	}
+	return unchanged > uncovered/8
 }
 
 // absorb takes what lies in the box for a piece of the machine.

@@ -49,6 +49,7 @@ func newBelt(view View, bgr []byte, known *colour) *belt {
 			fewest, parts, b.usual, b.leeway = stretching, compact, usual, leeway
 		}
 	}
+	b.noise = b.leeway
 	for _, part := range parts {
 		part.box.grown(2).each(view.Size, func(i int) { b.bare[i], b.guessed[i] = b.usual, true })
 	}

@@ -111,10 +111,19 @@ func (t *Tracker) update(blobs []blob, frame int) (vanished []*track) {
 			}
 			t.heading, t.speed = p.track.heading, max(p.track.velocity.length(), 0.9*t.speed)
 		}
+		t.reconsider(p.track)
 		tracks = append(tracks, p.track)
 	}
 	t.tracks = tracks
 	return vanished
+}
+
+// reconsider makes a part of what was taken for a piece, and has grown to one on its way to the centre.
+func (t *Tracker) reconsider(track *track) {
+	usual, known := t.sizes.usual()
+	if known && track.piece > 0 && track.blob.area > max(2*track.piece, 0.6*usual.largest) && track.ahead(t.centre) > t.length()/8 {
+		track.done, track.piece = false, 0
+	}
 }
 
 func (t *Tracker) twoParts(b blob) bool {
@@ -129,6 +138,7 @@ func (t *Tracker) begin(b blob, frame int, pace float64) *track {
 		expected := parent.expected(frame, pace).union(parent.expected(frame, 1)).grown(2)
 		if parent.done && expected.intersection(b.box).area() > 0.7*b.box.area() {
 			born.done = !t.twoParts(parent.blob) || t.centre.minus(b.position()).dot(parent.heading) < 0
+			born.piece = b.area
 		}
 	}
 	return born

@@ -20,6 +20,12 @@ func (s *sizes) usual() (blob, bool) {
 	return sorted[len(sorted)/2], true
 }
 
+// speck reports whether b is far smaller than the parts so far.
+func (s *sizes) speck(b blob) bool {
+	usual, known := s.usual()
+	return known && b.area < usual.largest/10
+}
+
 // reach is how far from it a shadow or a piece of it may lie.
 func (b blob) reach() float64 { return 0.2 * math.Sqrt(b.box.area()) }
 
@@ -44,13 +50,14 @@ func (s *sizes) assemble(blobs []blob, still func(blob) bool) []blob {
 		i := slices.IndexFunc(parts, func(part blob) bool {
 			enclosed := part.box.intersection(piece.box).area() > 0.6*piece.box.area() && piece.area < 0.6*part.area
 			near := part.box.grown(part.reach()).intersection(piece.box).area() > 0
+			beside := known && part.box.grown(max(part.reach(), usual.reach())).intersection(piece.box).area() > 0
 			crumb := piece.area < 0.15*part.area
 			both := part.with(piece)
 			fits := known && both.area < 1.35*usual.largest && both.box.area() < 1.6*usual.box.area()
 			// Of something that is coming in or going out, the size is not known.
 			lacking := func(b blob) bool { return b.whole() && b.area < 0.75*usual.largest }
 			fits = fits && (part.whole() && piece.whole() || lacking(part) || lacking(piece))
-			return (enclosed && (piece.whole() || piece.cut == part.cut) || near && (crumb && piece.whole() || fits)) && still(piece) == still(part)
+			return (enclosed && (piece.whole() || piece.cut == part.cut) || near && crumb && piece.whole() || beside && fits) && still(piece) == still(part)
 		})
 		if i >= 0 {
 			parts[i] = parts[i].with(piece)

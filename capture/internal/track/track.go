@@ -32,6 +32,8 @@ type track struct {
 
 	best []sighting // the nearest to the centre first
 	done bool
+	// piece is the area at which it came away from a part that was done, and zero for any other track.
+	piece float64
 }
 
 func (t *track) moved() bool { return t.heading != vector{} }

@@ -51,6 +51,16 @@ func (t *Tracker) Holds(frame int) bool {
 	})
 }
 
+// Coming counts the parts that are in the zone and have yet to be returned.
+func (t *Tracker) Coming() (count int) {
+	for _, track := range t.tracks {
+		if track.entered && track.moved() && !track.done {
+			count++
+		}
+	}
+	return count
+}
+
 // See takes the view's BGR pixels, with rising frame numbers. It returns the parts that are ready,
 // each with up to keep frames.
 func (t *Tracker) See(frame int, bgr []byte, keep int) (parts []Part) {
@@ -79,8 +89,7 @@ func (t *Tracker) See(frame int, bgr []byte, keep int) (parts []Part) {
 			continue
 		}
 		track.consider(t.centre, keep)
-		track.entered = track.entered || track.blob.whole() || t.centre.minus(track.blob.position()).length() < t.length()/4 ||
-			track.travelled.length() > t.length()/3
+		track.entered = track.entered || t.enters(track)
 		if t.ready(track, keep) {
 			parts = t.inspect(parts, track)
 		}
@@ -107,6 +116,14 @@ func (t *Tracker) offCentre(position, heading vector) float64 {
 		return t.centre.minus(position).length() / t.length()
 	}
 	return math.Abs(t.centre.minus(position).dot(heading)) / sizeOf(t.view.Size).span(heading)
+}
+
+// enters asks more of a speck, which may be the ghost of a shadow: that it comes with the belt.
+func (t *Tracker) enters(track *track) bool {
+	if t.sizes.speck(track.blob) {
+		return track.travelled.length() > sizeOf(t.view.Size).span(t.heading)/5
+	}
+	return track.blob.whole() || t.centre.minus(track.blob.position()).length() < t.length()/4 || track.travelled.length() > t.length()/3
 }
 
 func (t *Tracker) ready(track *track, keep int) bool {

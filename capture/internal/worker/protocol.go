@@ -52,6 +52,7 @@ type command struct {
 type Report struct {
 	Progress  Progress
 	Sightings []Sighting
+	Coming    []string // a rule for each part that is in its zone and not yet inspected
 	Failure   *failure
 }
 
@@ -68,9 +69,18 @@ type Sighting struct {
 	Parts   []string // rules whose part trigger fired
 	Others  []string // rules whose each or interval trigger fired
 	Grabbed bool
-	Lost    bool   // parts may have passed unseen; Shots holds only the time
+	Lost    Loss   // unless zero, Shots holds only the time
 	Shots   []Shot // the best first
 }
+
+// Loss is the reason why parts may have passed unseen.
+type Loss int
+
+// The reasons.
+const (
+	LostFrames Loss = iota + 1
+	LostSight       // the frames came, but the tracker could not follow them
+)
 
 // Shot is a frame, with its place in the shared memory.
 type Shot struct {

@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime/debug"
+	"slices"
 	"syscall"
 	"time"
 
@@ -91,6 +92,7 @@ func (w *child) serve(job Job) (err error) {
 	triggers := &triggers{frames: frames}
 	var progress Progress
 	var reported time.Time
+	var coming []string
 	for {
 		w.takeOrders(triggers)
 		demand := triggers.demand()
@@ -104,12 +106,14 @@ func (w *child) serve(job Job) (err error) {
 		} else if sightings, err = triggers.see(shot); err != nil {
 			return err
 		}
-		first := progress.Size != frames.size
+		before := coming
+		coming = triggers.coming()
+		news := progress.Size != frames.size || !slices.Equal(before, coming)
 		if !shot.Captured.IsZero() {
 			progress = Progress{max(progress.Next, shot.Number+1), shot.At, shot.Captured, frames.size}
 		}
-		if len(sightings) > 0 || first || end != nil || time.Since(reported) > job.Source.Timing.Silence/20 {
-			if err := w.reports.Encode(Report{Progress: progress, Sightings: sightings}); err != nil {
+		if len(sightings) > 0 || news || end != nil || time.Since(reported) > job.Source.Timing.Silence/20 {
+			if err := w.reports.Encode(Report{Progress: progress, Sightings: sightings, Coming: coming}); err != nil {
 				return err
 			}
 			if reported = time.Now(); len(sightings) > 0 {

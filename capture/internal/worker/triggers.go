@@ -62,7 +62,7 @@ func (t *triggers) demand() stream.Demand {
 func (t *triggers) see(shot stream.Shot) ([]Sighting, error) {
 	var sightings []Sighting
 	if shot.AfterLoss {
-		sightings = t.lost(t.partRules(), shot)
+		sightings = t.lost(LostFrames, t.partRules(), shot)
 	}
 	if !shot.Decoded {
 		return sightings, nil
@@ -93,11 +93,7 @@ func (t *triggers) see(shot stream.Shot) ([]Sighting, error) {
 			return nil, err
 		}
 		for _, numbers := range parts {
-			if len(numbers) == 0 {
-				sightings = append(sightings, t.lost([]string{trigger.Rule}, shot)...)
-			} else {
-				sightings = t.join(sightings, trigger.Rule, numbers)
-			}
+			sightings = t.join(sightings, trigger.Rule, numbers)
 		}
 	}
 	slices.SortStableFunc(sightings, func(a, b Sighting) int { return a.Shots[0].Number - b.Shots[0].Number })
@@ -140,21 +136,33 @@ func (t *triggers) partRules() (rules []string) {
 	return rules
 }
 
-func (t *triggers) lost(rules []string, shot stream.Shot) []Sighting {
+func (t *triggers) coming() (rules []string) {
+	for _, trigger := range t.all {
+		if trigger.parts != nil && trigger.parts.tracker != nil {
+			rules = append(rules, slices.Repeat([]string{trigger.Rule}, trigger.parts.tracker.Coming())...)
+		}
+	}
+	return rules
+}
+
+func (t *triggers) lost(loss Loss, rules []string, shot stream.Shot) []Sighting {
 	if len(rules) == 0 {
 		return nil
 	}
 	if shot.Captured.IsZero() {
 		shot = t.latest
 	}
-	return []Sighting{{Parts: rules, Lost: true, Shots: []Shot{{Shot: shot}}}}
+	return []Sighting{{Parts: rules, Lost: loss, Shots: []Shot{{Shot: shot}}}}
 }
 
 // join adds a part to the sighting of the same frames. Two parts abreast still get one each.
 func (t *triggers) join(sightings []Sighting, rule string, numbers []int) []Sighting {
+	if len(numbers) == 0 {
+		return append(sightings, t.lost(LostSight, []string{rule}, t.latest)...)
+	}
 	shots := t.frames.find(numbers)
 	for i, s := range sightings {
-		if !s.Lost && slices.Equal(s.Shots, shots) && !slices.Contains(s.Parts, rule) {
+		if s.Lost == 0 && slices.Equal(s.Shots, shots) && !slices.Contains(s.Parts, rule) {
 			sightings[i].Parts = append(s.Parts, rule)
 			return sightings
 		}
