@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"log/slog"
 	"net"
@@ -85,23 +86,36 @@ func Post[Result, Request any](ctx context.Context, c *Client, path string, requ
 	return call[Result](ctx, c, http.MethodPost, path, wire.Encode(request))
 }
 
+// Fetch returns what the station serves at a whole path, such as "/metrics".
+func (c *Client) Fetch(ctx context.Context, path string) ([]byte, error) {
+	return c.send(ctx, http.MethodGet, path, nil)
+}
+
 func call[Result any](ctx context.Context, c *Client, method, path string, body []byte) (result Result, err error) {
-	request, err := http.NewRequestWithContext(ctx, method, "http://station"+prefix+path, bytes.NewReader(body))
+	answer, err := c.send(ctx, method, prefix+path, body)
 	if err != nil {
 		return result, err
 	}
+	return result, json.Unmarshal(answer, &result)
+}
+
+func (c *Client) send(ctx context.Context, method, path string, body []byte) ([]byte, error) {
+	request, err := http.NewRequestWithContext(ctx, method, "http://station"+path, bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
 	response, err := c.http.Do(request)
 	if err != nil {
-		return result, fmt.Errorf("the station does not answer: %w", err)
+		return nil, fmt.Errorf("the station does not answer: %w", err)
 	}
 	defer response.Body.Close()
 	if response.StatusCode == http.StatusOK {
-		return result, json.NewDecoder(response.Body).Decode(&result)
+		return io.ReadAll(response.Body)
 	}
 	failure := Failure{Error: response.Status}
 	_ = json.NewDecoder(response.Body).Decode(&failure)
 	if err = errors.New(failure.Error); response.StatusCode == http.StatusBadRequest {
 		err = core.Invalid(err)
 	}
-	return result, err
+	return nil, err
 }

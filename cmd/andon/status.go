@@ -47,6 +47,9 @@ func printStatus(status wire.Status) {
 	for _, problem := range status.Problems {
 		s.row("PROBLEM", "%s", problem)
 	}
+	for _, finding := range status.Findings {
+		s.row("FINDING", "%s; see `andon doctor`", finding.Text)
+	}
 	for _, id := range slices.Sorted(maps.Keys(status.Cameras)) {
 		s.camera(status.Cameras[id])
 	}

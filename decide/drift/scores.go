@@ -60,13 +60,13 @@ func (s *scores) signs() []Sign {
 	if len(s.Then) < LeastToJudge || len(s.Now) < window {
 		return nil
 	}
-	return []Sign{s.moved(), s.rejects()}
+	return []Sign{s.moved(latest), s.rejects()}
 }
 
 // moved goes by the median, which a few defects leave alone. A move that is small beside the way
 // to the threshold changes no verdict, however unusual it is.
-func (s *scores) moved() Sign {
-	then, now := s.quantile(0.5), median(s.Now[max(0, len(s.Now)-latest):], scoreOf)
+func (s *scores) moved(last int) Sign {
+	then, now := s.quantile(0.5), median(s.Now[max(0, len(s.Now)-last):], scoreOf)
 	least := spreads * (s.quantile(0.84) - then)
 	if now < then {
 		least = spreads * (then - s.quantile(0.16))
@@ -79,6 +79,18 @@ func (s *scores) moved() Sign {
 		Cause: PartsChanged, Strength: min(math.Abs(now-then)/max(least, margin), 1000),
 		Detail: fmt.Sprintf("the picture is sound, but the median score went from %.3g to %.3g", then, now),
 	}
+}
+
+// CompareScores judges two sets of one model's scores, neither empty. The sign counts from a strength of 1.
+func CompareScores(then, now []float64) (Sign, *Effect) {
+	marks := func(values []float64) (marks []mark) {
+		for _, value := range slices.Sorted(slices.Values(values)) {
+			marks = append(marks, mark{Score: value})
+		}
+		return marks
+	}
+	s := scores{Then: marks(then), Now: marks(now)}
+	return s.moved(len(now)), s.effect(time.Time{})
 }
 
 // surprise is 1 where chance would give k or more of n, each with probability p, once in 100,000 times.

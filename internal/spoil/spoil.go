@@ -9,6 +9,7 @@ import (
 
 	"gocv.io/x/gocv"
 
+	"andon/decide/drift"
 	"andon/internal/core"
 )
 
@@ -38,6 +39,14 @@ type Fault struct {
 var amounts = map[Kind]struct{ mild, strong float64 }{
 	Dim: {0.25, 0.6}, Brighten: {0.25, 0.7}, Blur: {0.002, 0.008}, Move: {0.05, 0.15},
 	Obstruct: {0.08, 0.35}, Tint: {0.08, 0.25}, Noise: {6, 20},
+}
+
+// Cause is what the diagnosis should blame.
+func (k Kind) Cause() drift.Cause {
+	return map[Kind]drift.Cause{
+		Dim: drift.TooDark, Brighten: drift.TooBright, Blur: drift.OutOfFocus, Move: drift.CameraMoved,
+		Obstruct: drift.Obstructed, Tint: drift.ColourShift, Noise: drift.Noisy,
+	}[k]
 }
 
 // Mild is a fault that one notices beside a sound picture.
