@@ -21,6 +21,14 @@ var loadONNXRuntime = sync.OnceValue(func() error {
 	return ort.DisableTelemetry()
 })
 
+// ONNXRuntimeVersion loads the library to ask it.
+func ONNXRuntimeVersion() (string, error) {
+	if err := loadONNXRuntime(); err != nil {
+		return "", err
+	}
+	return ort.GetVersion(), nil
+}
+
 type onnxRuntime struct {
 	session *ort.DynamicAdvancedSession
 	outputs int
