@@ -7,24 +7,31 @@ import (
 	"syscall"
 
 	bolt "go.etcd.io/bbolt"
+
+	"andon/internal/watchdog"
 )
 
 // commitLoop is the only writer of the file.
 func (o *Outbox) commitLoop() {
 	defer close(o.done)
 	for range o.wake {
-		g := o.takeGroup()
-		if g == nil {
-			continue
-		}
-		if o.file.damaged.Load() {
-			o.repair()
-		}
-		if g.err = o.commit(g); errors.Is(g.err, ErrDamaged) && o.repair() {
-			g.err = o.commit(g)
-		}
-		o.finish(g)
+		o.commitNext()
 	}
+}
+
+func (o *Outbox) commitNext() {
+	defer watchdog.Watch("writing to the outbox")()
+	g := o.takeGroup()
+	if g == nil {
+		return
+	}
+	if o.file.damaged.Load() {
+		o.repair()
+	}
+	if g.err = o.commit(g); errors.Is(g.err, ErrDamaged) && o.repair() {
+		g.err = o.commit(g)
+	}
+	o.finish(g)
 }
 
 func (o *Outbox) takeGroup() *group {

@@ -13,6 +13,7 @@ import (
 	"andon/agent/plc"
 	"andon/agent/web"
 	"andon/config"
+	"andon/internal/watchdog"
 )
 
 type runCommand struct {
@@ -36,6 +37,7 @@ func (c runCommand) Run(ctx context.Context) error {
 	}
 	return serveStation(ctx, cfg, options, hangups, func(url string) {
 		slog.Info("the station is running", "station", cfg.Station, "api", url)
+		go watchdog.Feed(ctx, slog.Default())
 	})
 }
 

@@ -32,15 +32,15 @@ func Feed(ctx context.Context, log *slog.Logger) {
 	wasStuck, warned := "", false
 	for {
 		stuck := Stuck(period / 2)
+		if stuck != wasStuck {
+			report(log, stuck)
+			wasStuck = stuck
+		}
 		if stuck == "" {
 			if err := beat(heartbeat); err != nil && !warned {
 				log.Warn("the watchdog cannot be fed", "cause", err)
 				warned = true
 			}
-		}
-		if stuck != wasStuck {
-			report(log, stuck)
-			wasStuck = stuck
 		}
 		select {
 		case <-ticks.C:
