@@ -115,6 +115,8 @@ var benchPages = [][3]string{
 	{"label", "/api/v1/inspections/station-0/k3f7x2m7qa4bz6wd-10/labels", `{"label": "good"}`},
 	{"parts", "/inspections"}, {"parts far back", "/inspections?skip=900000"}, {"no such SKU", "/inspections?sku=none"},
 	{"escapes", "/inspections?verdict=pass&label=defect"}, {"overrides", "/inspections?station=station-0&rule=rule-0&overridden=true"},
+	{"a station's lot", "/inspections?station=station-0&lot=L0-7&order=score"}, {"a station's part", "/inspections?station=station-0&part=P0-77"},
+	{"a station's frames", "/inspections?station=station-0&verdict=reject&has_frame=true"}, {"overview of a station", "/?station=station-0&period=all"},
 	{"part", "/inspections?part=P0-77"}, {"lot by score", "/inspections?lot=L0-7&verdict=pass&order=score"}, {"lot by time", "/inspections?lot=L0-7&verdict=pass"},
 	{"inspection", "/inspections/station-0/k3f7x2m7qa4bz6wd-77"},
 	{"rules", "/thresholds"}, {"report", "/thresholds/station-0/rule-0"}, {"what if", "/thresholds/station-0/rule-0/what-if?review_at=0.3&reject_at=0.9"},

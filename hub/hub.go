@@ -49,6 +49,7 @@ type Hub struct {
 	URL, BrokerURL string
 
 	log      *slog.Logger
+	courier  *courier.Courier
 	cleanUps []func()
 }
 
@@ -136,18 +137,18 @@ func (h *Hub) lock(folder string) error {
 }
 
 func (h *Hub) receive(broker mqtt.Broker) (subscribed <-chan struct{}) {
+	h.courier = &courier.Courier{Store: h.Store, Log: h.log}
 	first := make(chan struct{})
 	announce := sync.OnceFunc(func() { close(first) })
 	h.background(func(ctx context.Context) {
-		post := &courier.Courier{Store: h.Store, Log: h.log}
 		ingest.Receiver{
 			Broker: broker, ClientID: "andon-hub-" + rand.Text()[:10], Log: h.log, Check: store.Check,
 			Store: func(deliveries []ingest.Delivery) error { return h.Store.Keep(context.WithoutCancel(ctx), deliveries) },
-			Hear:  func(messages []ingest.Heard) { post.Hear(ctx, messages) },
+			Hear:  func(messages []ingest.Heard) { h.courier.Hear(ctx, messages) },
 		}.Serve(ctx, func(conn *mqtt.Conn) {
 			h.log.Info("receiving from the broker", "broker", broker.URL)
 			announce()
-			post.Serve(conn)
+			h.courier.Serve(conn)
 		})
 	})
 	return first
@@ -176,7 +177,7 @@ func (h *Hub) serve(options Options) error {
 	}
 	h.URL = url
 	server := &http.Server{
-		Handler:           web.New(web.Options{Store: h.Store, Guard: h.Guard, Log: h.log}),
+		Handler:           web.New(web.Options{Store: h.Store, Guard: h.Guard, Log: h.log, Disconnected: h.courier.Disconnected}),
 		ReadHeaderTimeout: 20 * time.Second, ReadTimeout: 10 * time.Minute, IdleTimeout: 2 * time.Minute,
 		ErrorLog: slog.NewLogLogger(h.log.Handler(), slog.LevelDebug),
 	}

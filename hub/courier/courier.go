@@ -11,6 +11,7 @@ import (
 	"errors"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"andon/agent/wire"
@@ -26,7 +27,10 @@ const (
 	// patience is how long an answer is awaited before the message is sent again.
 	patience = 20 * time.Second
 	// lifetime is long, since a station judges a command's expiry by its own clock.
-	lifetime         = 24 * time.Hour
+	lifetime = 24 * time.Hour
+	// silence is over three of a station's heartbeats. A broker that was down when a station died
+	// sends no last will, and may still hold its last "online".
+	silence          = 100 * time.Second
 	commandsPerRound = 100
 )
 
@@ -36,8 +40,18 @@ type Courier struct {
 	Log   *slog.Logger
 
 	mu    sync.Mutex
-	heard map[string]string // on this connection: each station's instance while it is online
+	heard map[string]presence // the stations that are online, as of this connection
+	// serving is true while there is a connection.
+	serving atomic.Bool
 }
+
+type presence struct {
+	instance string
+	at       time.Time
+}
+
+// Disconnected reports whether the hub is cut off from its broker.
+func (c *Courier) Disconnected() bool { return !c.serving.Load() }
 
 // Hear is for ingest.Receiver.
 func (c *Courier) Hear(ctx context.Context, messages []ingest.Heard) {
@@ -68,18 +82,18 @@ func (c *Courier) note(report store.Report) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.heard == nil {
-		c.heard = map[string]string{}
+		c.heard = map[string]presence{}
 	}
 	if delete(c.heard, report.Station); report.Online {
-		c.heard[report.Station] = report.Instance
+		c.heard[report.Station] = presence{report.Instance, time.Now()}
 	}
 }
 
 func (c *Courier) instance(station string) (instance string, online bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	instance, online = c.heard[station]
-	return instance, online
+	last, online := c.heard[station]
+	return last.instance, online && time.Since(last.at) < silence
 }
 
 func (c *Courier) complain(ctx context.Context, err error) {
@@ -91,12 +105,14 @@ func (c *Courier) complain(ctx context.Context, err error) {
 // Serve sends until the connection ends.
 func (c *Courier) Serve(conn *mqtt.Conn) {
 	ctx, sent := conn.Alive(), map[string]sending{}
+	c.serving.Store(true)
 	defer func() {
+		c.serving.Store(false)
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		clear(c.heard)
 	}()
-	rounds, rollCall := time.Tick(round), time.After(patience)
+	rounds, rollCall := time.Tick(round), time.Tick(patience)
 	for {
 		select {
 		case <-ctx.Done():

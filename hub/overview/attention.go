@@ -53,6 +53,8 @@ const (
 const (
 	alertLife  = time.Hour
 	staleAfter = 30 * 24 * time.Hour
+	// retiredAfter keeps a station that is gone for good from heading the list for ever.
+	retiredAfter = 7 * 24 * time.Hour
 	// manyErrors is the share of inspections from which errors are more than the odd one.
 	manyErrors = 0.01
 )
@@ -102,7 +104,11 @@ func (k *facts) ago(t time.Time) string { return humanize.RelTime(t, k.now, "ago
 
 func (k *facts) ofStation(n *notes, s store.Station) {
 	if !s.Online {
-		n.add(wire.Critical, Offline, "Station %s has been offline since %s.", s.Name, pagekit.When(s.Since.Time))
+		severity := wire.Critical
+		if k.now.Sub(s.Since.Time) > retiredAfter {
+			severity = wire.Info
+		}
+		n.add(severity, Offline, "Station %s has been offline since %s.", s.Name, pagekit.When(s.Since.Time))
 	} else {
 		for _, problem := range s.Status.Problems {
 			n.add(wire.Warning, StationProblem, "Station %s: %s", s.Name, problem)

@@ -15,7 +15,7 @@ import (
 	"andon/internal/rig/stock"
 )
 
-var now = time.Date(2027, 1, 20, 12, 0, 0, 0, time.UTC)
+var now = time.Now()
 
 // shift stores 500 inspections, of which some were rejected and some of those called good at the line.
 func shift(t *testing.T, s *store.Store, station string, at time.Time, rejects, overrides int) {

@@ -44,14 +44,16 @@ func (f Filter) period() (from, to time.Time) {
 	return from.Truncate(time.Hour), to.Add(time.Hour - 1).Truncate(time.Hour)
 }
 
-// shared holds the conditions that read the same on inspections and on their tallies.
+// shared holds the conditions that read the same on inspections and on their tallies. They are
+// written as expressions, which no index serves: time, lot or part always narrow far more, and a
+// planner without statistics would rather walk all of a station's rows.
 func (f Filter) shared() (w where) {
-	w.is("station", f.Station)
-	w.is("rule", f.Rule)
+	w.is("station || ''", f.Station)
+	w.is("rule || ''", f.Rule)
 	w.is("sku", f.SKU)
 	w.is("shift", f.Shift)
-	w.is("verdict", string(f.Verdict))
-	w.is("label", string(f.Label))
+	w.is("verdict || ''", string(f.Verdict))
+	w.is("label || ''", string(f.Label))
 	if f.Model != "" {
 		w.and("series = ?", seriesOf(f.Station, f.Rule, f.Model))
 	}
@@ -59,7 +61,7 @@ func (f Filter) shared() (w where) {
 		w.and("verdict <> 'pass' AND verdict <> 'error'")
 	}
 	if f.Overridden {
-		w.and("(verdict = 'pass' AND label = 'defect' OR verdict = 'reject' AND label = 'good')")
+		w.and("verdict || label IN ('passdefect', 'rejectgood')")
 	}
 	if f.Disputed {
 		w.and("disputed")

@@ -25,7 +25,7 @@ func (f Frame) Extension() string { return "." + strings.TrimPrefix(f.Type, "ima
 // file is the frame's own, even where another inspection has the same bytes: removing one frame
 // must not take another with it.
 func (f Frame) file() string {
-	return wire.SHA256([]byte(f.Station + "/" + f.Inspection + "/" + f.SHA256))[:40] + f.Extension()
+	return wire.SHA256([]byte(f.Station + "/" + clean(f.Inspection) + "/" + f.SHA256))[:40] + f.Extension()
 }
 
 func frameOf(ctx context.Context, db sqlx.ExtContext, ref Ref) (Frame, error) {

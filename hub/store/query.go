@@ -6,6 +6,7 @@ import (
 	"database/sql/driver"
 	"errors"
 	"fmt"
+	"reflect"
 	"strings"
 	"time"
 
@@ -23,7 +24,7 @@ var ErrNotFound = errors.New("not found")
 
 // one returns the first row, or ErrNotFound.
 func one[T any](ctx context.Context, db sqlx.ExtContext, query string, args ...any) (row T, err error) {
-	if err = sqlx.GetContext(context.WithoutCancel(ctx), db, &row, db.Rebind(query), args...); errors.Is(err, sql.ErrNoRows) {
+	if err = sqlx.GetContext(context.WithoutCancel(ctx), db, &row, db.Rebind(query), storable(args)...); errors.Is(err, sql.ErrNoRows) {
 		err = ErrNotFound
 	}
 	return row, err
@@ -35,13 +36,13 @@ func all[T any](ctx context.Context, db sqlx.ExtContext, query string, args ...a
 	if err := ctx.Err(); err != nil {
 		return rows, err
 	}
-	err := sqlx.SelectContext(context.WithoutCancel(ctx), db, &rows, db.Rebind(query), args...)
+	err := sqlx.SelectContext(context.WithoutCancel(ctx), db, &rows, db.Rebind(query), storable(args)...)
 	return rows, err
 }
 
 // exec returns how many rows it changed.
 func exec(ctx context.Context, tx *sqlx.Tx, query string, args ...any) (int64, error) {
-	result, err := tx.ExecContext(context.WithoutCancel(ctx), tx.Rebind(query), args...)
+	result, err := tx.ExecContext(context.WithoutCancel(ctx), tx.Rebind(query), storable(args)...)
 	if err != nil {
 		return 0, err
 	}
@@ -52,6 +53,21 @@ func exec(ctx context.Context, tx *sqlx.Tx, query string, args ...any) (int64, e
 func run(ctx context.Context, tx *sqlx.Tx, query string, args ...any) error {
 	_, err := exec(ctx, tx, query, args...)
 	return err
+}
+
+// storable replaces what PostgreSQL refuses in text: NUL, with which scanners pad their codes, and
+// bytes that are not UTF-8. One such record would otherwise hold up its whole batch for ever.
+func storable(args []any) []any {
+	for i, arg := range args {
+		if v := reflect.ValueOf(arg); v.Kind() == reflect.String && clean(v.String()) != v.String() {
+			args[i] = clean(v.String())
+		}
+	}
+	return args
+}
+
+func clean(text string) string {
+	return strings.ToValidUTF8(strings.ReplaceAll(text, "\x00", "\uFFFD"), "\uFFFD")
 }
 
 // marks is "?, ?, ?".

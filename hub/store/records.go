@@ -166,9 +166,10 @@ type Event struct {
 
 // Events returns the newest n of the filter's period and station, of one kind or for "" of all.
 func (s *Store) Events(ctx context.Context, f Filter, kind wire.Kind, n int) ([]Event, error) {
-	w := Filter{From: f.From, To: f.To, Station: f.Station}.inspections()
+	w := Filter{From: f.From, To: f.To}.inspections()
+	w.is("station", f.Station)
 	w.and(`kind <> 'inspection' AND kind <> 'frame' AND kind <> 'label'`)
-	w.is("kind || ''", string(kind)) // as a plain column, it would make the planner drop the partial index
+	w.is("kind", string(kind))
 	rows, err := all[struct {
 		Event
 		Body []byte

@@ -96,8 +96,7 @@ func noteStatus(ctx context.Context, tx *sqlx.Tx, report Report) error {
 	return settlePolicies(ctx, tx, station, before.Epoch != report.Epoch)
 }
 
-// PresumeOffline is for a new connection. A broker that has lost its memory sends no last will for
-// the stations that went with it, and those that are there will report.
+// PresumeOffline is for the stations that have gone without a last will.
 func (s *Store) PresumeOffline(ctx context.Context, except func(station string) bool) error {
 	return s.write(ctx, func(tx *sqlx.Tx) error {
 		online, err := all[string](ctx, tx, `SELECT station FROM stations WHERE online`)

@@ -19,7 +19,7 @@ import (
 type Request struct {
 	Stations []string `json:"stations"`
 	Rule     string   `json:"rule"`
-	// Policy replaces the rule's lines for its model. Without an audit rate, that stays as it is.
+	// Policy replaces the rule's lines for its model. An audit rate or a trial that it leaves out stays as it is.
 	Policy decide.RulePolicy `json:"policy"`
 	Reason string            `json:"reason"`
 }
@@ -51,7 +51,7 @@ func Push(ctx context.Context, s *store.Store, r Request, by string) (store.Chan
 		}
 		next := r.Policy
 		if old != nil {
-			next.AuditRate = cmp.Or(next.AuditRate, old.AuditRate)
+			next.AuditRate, next.Trial = cmp.Or(next.AuditRate, old.AuditRate), cmp.Or(next.Trial, old.Trial)
 			own := station.Status.Rules[r.Rule].Model
 			next.When = slices.Concat(next.When, slices.DeleteFunc(old.Lines(), func(l decide.Line) bool { return cmp.Or(l.Model, own) == next.Model }))
 		}
@@ -138,18 +138,20 @@ func rulesOf(station store.Station, base *store.Policy, changed string) (map[str
 	return map[string]decide.RulePolicy{}, nil
 }
 
-// applicable leaves out what is for rules and models that the station no longer runs. It has no
+// applicable leaves out what is for rules and models that the station no longer has. It has no
 // effect there, and would have the whole policy refused.
 func applicable(rules map[string]decide.RulePolicy, status wire.Status) map[string]decide.RulePolicy {
 	kept := map[string]decide.RulePolicy{}
 	for id, rule := range rules {
 		running, exists := status.Rules[id]
-		gone := func(model core.ModelHash) bool { return model != "" && !slices.Contains(modelsOf(running), model) }
+		gone := func(model core.ModelHash) bool {
+			return model != "" && !slices.Contains(modelsOf(running), model) && !slices.Contains(status.Staged, model)
+		}
 		rule.When = slices.DeleteFunc(slices.Clone(rule.When), func(l decide.Line) bool { return gone(cmp.Or(l.Model, rule.Model)) })
 		if gone(rule.Model) {
 			rule.Model, rule.Thresholds = "", nil
 		}
-		if exists && (rule.AuditRate != nil || len(rule.Lines()) > 0) {
+		if exists && (rule.AuditRate != nil || rule.Trial != nil || len(rule.Lines()) > 0) {
 			kept[id] = rule
 		}
 	}

@@ -6,6 +6,8 @@ import (
 	"math"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"andon/decide"
 	"andon/decide/tune"
 	"andon/hub/estimate"
@@ -42,18 +44,21 @@ func (s Sample) WhatIf(ctx context.Context, from *store.Store, tried decide.Thre
 	}
 	w := WhatIf{Thresholds: tried, From: week.From, Was: estimate.Count(cells[s.RuleRef]).Verdicts, WouldBe: map[core.Verdict]int64{core.Pass: 0, core.Review: 0, core.Reject: 0}}
 	delete(w.Was, core.Error)
-	// All scores between two cuts share the verdict of the lower one.
-	cuts := []core.Score{-math.MaxFloat64, tried.ReviewAt, tried.RejectAt, math.MaxFloat64}
-	for i, low := range cuts[:len(cuts)-1] {
-		n, err := from.ScoresBetween(ctx, week, low, cuts[i+1])
-		if err != nil {
-			return w, err
+	var g errgroup.Group
+	g.Go(func() (err error) { w.InForce, err = s.replay(s.current()); return })
+	g.Go(func() (err error) { w.Tried, err = s.replay([]decide.Line{{Thresholds: tried}}); return })
+	g.Go(func() error {
+		// All scores between two cuts share the verdict of the lower one.
+		cuts := []core.Score{-math.MaxFloat64, tried.ReviewAt, tried.RejectAt, math.MaxFloat64}
+		for i, low := range cuts[:len(cuts)-1] {
+			n, err := from.ScoresBetween(ctx, week, low, cuts[i+1])
+			if w.WouldBe[tried.Verdict(low)] += n; err != nil {
+				return err
+			}
 		}
-		w.WouldBe[tried.Verdict(low)] += n
-	}
-	if w.InForce, err = s.replay(s.current()); err == nil {
-		w.Tried, err = s.replay([]decide.Line{{Thresholds: tried}})
-	}
+		return nil
+	})
+	err = g.Wait()
 	return w, err
 }
 

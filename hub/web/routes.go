@@ -107,7 +107,9 @@ func (s *server) frame(r *http.Request) pagekit.Frame {
 			frame.Nav = append(frame.Nav, pagekit.Link{Text: entry.text, Path: entry.path, Current: current})
 		}
 	}
-	if until, err := s.Store.SimulatedUntil(r.Context()); err == nil && !until.IsZero() {
+	if s.Disconnected != nil && s.Disconnected() {
+		frame.Notice = "The hub cannot reach its broker, so nothing new arrives. Its log says why. The stations keep their records meanwhile."
+	} else if until, err := s.Store.SimulatedUntil(r.Context()); err == nil && !until.IsZero() {
 		frame.Notice = "The history up to " + pagekit.When(until.Time) + " is simulated."
 	}
 	return frame

@@ -21,6 +21,8 @@ type Options struct {
 	Store *store.Store
 	Guard *access.Guard
 	Log   *slog.Logger
+	// Disconnected, if set, reports whether the hub is cut off from its broker.
+	Disconnected func() bool
 }
 
 type server struct {

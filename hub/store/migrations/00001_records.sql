@@ -12,7 +12,8 @@ CREATE TABLE records (
     PRIMARY KEY (station, id)
 );
 CREATE INDEX records_by_age ON records (received) WHERE kind <> 'label';
-CREATE INDEX records_of_events ON records (time) WHERE kind <> 'inspection' AND kind <> 'frame' AND kind <> 'label';
+CREATE INDEX events_by_station ON records (station, time) WHERE kind <> 'inspection' AND kind <> 'frame' AND kind <> 'label';
+CREATE INDEX events_by_kind ON records (kind, time) WHERE kind <> 'inspection' AND kind <> 'frame' AND kind <> 'label';
 
 -- Runs of seqs: those that are held, and those that are held or reported lost.
 CREATE TABLE spans (
@@ -56,11 +57,13 @@ CREATE TABLE inspections (
     paid        DOUBLE PRECISION,
     PRIMARY KEY (station, id)
 );
-CREATE INDEX inspections_by_time ON inspections (time, station, rule, verdict);
+-- It holds what lists filter by, so that only the matches are read.
+CREATE INDEX inspections_by_time ON inspections (time, station, rule, verdict, label, framed, disputed, sku, shift);
 CREATE INDEX inspections_by_score ON inspections (series, day, score);
 CREATE INDEX inspections_by_part ON inspections (part) WHERE part <> '';
 CREATE INDEX inspections_by_lot ON inspections (lot, verdict, score) WHERE lot <> '';
 CREATE INDEX inspections_labelled ON inspections (series, time, label, basis, verdict, probability, score, class, lot, sku, shift, supplier) WHERE label <> '';
+CREATE INDEX inspections_by_label ON inspections (station, rule, label, framed, disputed) WHERE label <> '';
 CREATE INDEX inspections_with_frames ON inspections (time) WHERE framed;
 CREATE INDEX inspections_known_good ON inspections (station, rule, sku, time) WHERE label = 'good' AND framed AND NOT disputed;
 CREATE INDEX inspections_false_alarms ON inspections (time) WHERE verdict = 'reject' AND label = 'good';
