@@ -33,7 +33,7 @@ type comparison struct {
 	tones                     []float64
 	gains                     gains
 	levels, deviation, detail grid
-	still                     bool
+	still, scene              bool
 	spreads                   float64
 }
 
@@ -60,23 +60,22 @@ func (b *Baseline) Compare(pictures []*core.Survey) []Sign {
 	if sign, is := b.frozen(run, Files, time.Time{}); is {
 		return []Sign{sign}
 	}
-	return slices.DeleteFunc(b.signs(pictures), func(s Sign) bool { return s.Strength < 1 })
+	return slices.DeleteFunc(b.signs(pictures, false), func(s Sign) bool { return s.Strength < 1 })
 }
 
 // signs includes those too weak to count. It leaves out what another sign that counts explains.
-func (b *Baseline) signs(pictures []*core.Survey) []Sign {
-	c := &comparison{Baseline: b, pictures: pictures, tones: medianTones(pictures), spreads: spreads}
+func (b *Baseline) signs(pictures []*core.Survey, scene bool) []Sign {
+	c := &comparison{Baseline: b, pictures: pictures, tones: medianTones(pictures), spreads: spreads, scene: scene}
 	c.gains = gainsOf(b.Tones, c.tones)
 	c.levels, c.deviation = average(pictures, levelsOf)
 	c.detail, _ = average(pictures, detailOf)
-	exposure := c.exposure()
 	relit := min(1, math.Exp(c.gains.mean()))
-	if c.still = stat.Mean(c.deviation, nil) < 0.25*relit*stat.Mean(b.Deviation, nil); c.still {
+	c.still = stat.Mean(c.deviation, nil) < 0.25*relit*stat.Mean(b.Deviation, nil)
+	if c.still = c.still || scene && b.Repeats.Still < 0.75 && stillShare(pictures) > 0.3+b.Repeats.Still/2; c.still {
 		c.spreads = stillSpreads
-		exposure = c.exposure()
 	}
 
-	moved := c.movement()
+	exposure, moved := c.exposure(), c.movement()
 	cover, lit := Sign{Cause: Obstructed}, c.litAfter(moved)
 	if moved.Strength < 1 {
 		cover, lit = c.cover()
@@ -87,6 +86,9 @@ func (b *Baseline) signs(pictures []*core.Survey) []Sign {
 		exposure.Strength = 0
 	}
 	colour, focus, noise := c.colour(exposure.Strength >= 1), c.focus(), c.noise()
+	if cover.Strength >= 1 && c.keptDetail() >= 0.7*min(lit, 1) {
+		focus.Strength = 0
+	}
 	for _, sign := range []*Sign{&colour, &focus, &noise} {
 		if otherView && (sign.Strength < 2 || sign == &colour) || exposure.Strength >= 1 && sign.Strength < 1.5 {
 			sign.Strength = 0

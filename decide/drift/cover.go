@@ -9,6 +9,7 @@ import (
 const (
 	leastCover = 0.025 // of the picture
 	leastLevel = 18    // by which a covered cell differs
+	someDetail = 4
 )
 
 // cover looks for one patch of the picture that has changed while the rest has not. lit is the
@@ -78,17 +79,21 @@ func (c *comparison) rankedTones() func(cell int) float64 {
 	}
 }
 
-// markBlanks marks the cells that have lost their detail while others have kept theirs. That finds
-// a smear, and a cover as bright as what it hides.
-func (c *comparison) markBlanks(changed []bool, lit float64) {
-	const someDetail = 4
+// keptDetail is the share of their detail that the least harmed cells still have.
+func (c *comparison) keptDetail() float64 {
 	var ratios []float64
 	for cell, then := range c.Detail {
 		if then >= someDetail {
 			ratios = append(ratios, c.detail[cell]/then)
 		}
 	}
-	kept := quantile(0.8, ratios)
+	return quantile(0.8, ratios)
+}
+
+// markBlanks marks the cells that have lost their detail while others have kept theirs. That finds
+// a smear, and a cover as bright as what it hides.
+func (c *comparison) markBlanks(changed []bool, lit float64) {
+	kept := c.keptDetail()
 	if c.still || kept < 0.7*min(lit, 1) {
 		return
 	}

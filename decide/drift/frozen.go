@@ -28,23 +28,29 @@ func (f Feed) live() bool { return f == Frames || f == Video }
 type repeats struct {
 	// Longest is the most pictures in a row that were the same as the one before.
 	Longest int `json:"longest"`
-	// Restless means that the scene was seen standing still, and that its pictures differed even so.
-	Restless bool `json:"restless"`
+	// Still is the share of pictures in which nothing had moved since the one before.
+	Still float64 `json:"still"`
 }
 
 func repeatsOf(pictures []*core.Survey) (r repeats) {
-	run, still := 0, 0
+	run := 0
 	for i := 1; i < len(pictures); i++ {
 		if run++; pictures[i].Print != pictures[i-1].Print {
 			run = 0
 		}
 		r.Longest = max(r.Longest, run)
+	}
+	r.Still = stillShare(pictures)
+	return r
+}
+
+func stillShare(pictures []*core.Survey) (share float64) {
+	for i := 1; i < len(pictures); i++ {
 		if sameMoment(pictures[i], pictures[i-1]) {
-			still++
+			share += 1 / float64(len(pictures)-1)
 		}
 	}
-	r.Restless = r.Longest == 0 && still > len(pictures)/4
-	return r
+	return share
 }
 
 // sameMoment is true if nothing has moved between two pictures.
@@ -87,7 +93,7 @@ func (b *Baseline) frozen(s standstill, feed Feed, at time.Time) (Sign, bool) {
 		return Sign{}, false
 	}
 	patience := map[Feed]time.Duration{Frames: 10 * time.Second, Video: 5 * time.Minute}[feed]
-	if feed == Video && b.Repeats.Restless {
+	if feed == Video && b.Repeats.Still > 0.25 { // it was seen standing still, and its pictures differed even so
 		patience = 30 * time.Second
 	}
 	// A video that repeats while it is sound may do so for as long as the scene stands still.

@@ -46,17 +46,26 @@ func gainsOf(then, now []float64) (g gains) {
 		first := c * core.SurveyTones
 		for i := first; i < first+core.SurveyTones; i++ {
 			if now[i] < white && max(then[i], now[i]) > black {
-				ratios = append(ratios, (now[i]+1)/(then[i]+1))
+				ratios = append(ratios, toneRatio(then[i], now[i]))
 			}
 		}
 		if len(ratios) == 0 && now[first] >= white {
-			ratios = append(ratios, (now[first]+1)/(then[first]+1))
+			ratios = append(ratios, toneRatio(then[first], now[first]))
 		}
 		if len(ratios) > 0 {
 			g[c] = math.Log(quantile(0.5, ratios))
 		}
 	}
 	return g
+}
+
+// toneRatio forgives a dark tone one level, which rounding alone can make, and which is several per cent of it.
+func toneRatio(then, now float64) float64 {
+	const dark = 40
+	if max(then, now) < dark {
+		now -= min(max(now-then, -1), 1)
+	}
+	return (now + 1) / (then + 1)
 }
 
 func (g gains) mean() float64 { return (g[0] + g[1] + g[2]) / 3 }

@@ -176,10 +176,18 @@ func (c *comparison) movement() Sign {
 	if c.Sight.Relief < flat || c.misfit(c.levels, pose{}) < 0.003 {
 		return sign
 	}
+	// Things move in a scene. The camera has moved only if what always stood still has.
+	if c.scene && count(c.changedCells(func(cell int) float64 { return c.Levels[cell] })) < cells/100 {
+		return sign
+	}
 	found := c.align(c.levels).pose
 	var unmoved likeness
-	if moved := c.overlay(c.levels, found, &unmoved); moved.misfit() > min(0.3, 0.55*unmoved.misfit()) || !moved.alike() {
+	moved := c.overlay(c.levels, found, &unmoved)
+	if moved.misfit() > min(0.3, 0.55*unmoved.misfit()) || !moved.alike() {
 		return sign
+	}
+	if unmoved.misfit()-moved.misfit() < 0.02 {
+		found[2] = 0 // round parts fit a little better at some angle by chance
 	}
 	var ways []string
 	for axis, words := range [4][2]string{

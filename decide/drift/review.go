@@ -39,7 +39,7 @@ func (w *Watch) followBlindness(t *track, o Observation) []Change {
 
 // review judges the window, and the scores with it.
 func (w *Watch) review(t *track, references []*Reference, o Observation) (changes []Change) {
-	signs, against := t.judge(references)
+	signs, against := t.judge(references, o.OfScene)
 	slight := t.slight(signs)
 	if slight >= 0 {
 		if open := w.open(signs[slight].Cause); open != nil && open.Slight || open == nil && t.Scores.creeping() {

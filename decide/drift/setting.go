@@ -100,7 +100,7 @@ func (t *track) learn(s sample, others []*Reference) {
 		// The older baseline has seen less drift, so it stands wherever it fits.
 		const fits = 0.6
 		for _, other := range others {
-			if strongest(other.signs(pictures)) < fits && other.Sight.Relief <= 2*made.Sight.Relief && t.AskedBy == "" {
+			if strongest(other.signs(pictures, false)) < fits && other.Sight.Relief <= 2*made.Sight.Relief && t.AskedBy == "" {
 				made, n = other, complete
 				break
 			}
@@ -119,9 +119,9 @@ func strongest(signs []Sign) (strength float64) {
 }
 
 // judge compares the window with whichever reference it is most like.
-func (t *track) judge(references []*Reference) (signs []Sign, against *Reference) {
+func (t *track) judge(references []*Reference, scene bool) (signs []Sign, against *Reference) {
 	for _, r := range references {
-		if these := r.signs(surveys(t.Window)); against == nil || strongest(these) < strongest(signs) {
+		if these := r.signs(surveys(t.Window), scene); against == nil || strongest(these) < strongest(signs) {
 			signs, against = these, r
 		}
 	}
