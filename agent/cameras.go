@@ -8,6 +8,7 @@ import (
 	"runtime"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/semaphore"
@@ -23,6 +24,7 @@ type camera struct {
 	*capture.Camera
 	spec         capture.Spec
 	triggerLanes *semaphore.Weighted // bounds the scoring of external triggers
+	imageOwed    atomic.Bool         // a folder's trigger timed out, so its image may yet come
 	done         chan struct{}       // closed once the last look's records are on the disk
 }
 
@@ -64,7 +66,7 @@ func (s *Station) setCameras(cameras map[string]*camera) {
 
 // syncCameras opens the plan's cameras that are not open yet, and aims the others. It needs changeMu.
 func (s *Station) syncCameras() {
-	s.aimCameras()
+	defer s.aimCameras()
 	p, cameras := s.current(), s.openCameras()
 	// Each camera has lanes of its own and the system shares the cores out, so none can starve another.
 	lanes := (runtime.GOMAXPROCS(0) + len(p.config.Cameras) - 1) / len(p.config.Cameras)
@@ -86,8 +88,10 @@ func (s *Station) syncCameras() {
 	s.setCameras(cameras)
 }
 
-// aimCameras gives each open camera the zones of the SKU now running. It needs changeMu.
+// aimCameras gives each open camera the zones of the SKU now running.
 func (s *Station) aimCameras() {
+	s.aimMu.Lock()
+	defer s.aimMu.Unlock()
 	p := s.current()
 	for id, c := range s.openCameras() {
 		c.SetWatches(p.watches(id, s.line.at(id, time.Now())[core.SKU]))

@@ -15,7 +15,7 @@ import (
 )
 
 // runCommand is called for one command at a time, so a trigger sees the context set just before it.
-func (s *Station) runCommand(payload []byte, send func(wire.Reply)) {
+func (s *Station) runCommand(payload []byte, arrived time.Time, send func(wire.Reply)) {
 	var command wire.Command
 	err := json.Unmarshal(payload, &command)
 	finish := func(reply wire.Reply, err error) {
@@ -56,12 +56,14 @@ func (s *Station) runCommand(payload []byte, send func(wire.Reply)) {
 		context, err := withFields(payload, s.SetContext)
 		finish(wire.Reply{Context: context}, err)
 	case wire.Trigger:
-		answer, err := withFields(payload, func(request wire.TriggerRequest) (func() wire.Outcome, error) { return s.startTrigger(request, nil) })
+		answer, err := withFields(payload, func(request wire.TriggerRequest) (func() wire.Outcome, error) {
+			return s.startTrigger(request, nil, arrived)
+		})
 		if err != nil {
 			finish(wire.Reply{}, err)
 			return
 		}
-		s.triggers.background(func() { finish(wire.Reply{Outcome: answer()}, nil) })
+		s.background.Go(func() { finish(wire.Reply{Outcome: answer()}, nil) })
 	default:
 		finish(wire.Reply{}, fmt.Errorf("unknown type %.40q; the types are %v", command.Type, []wire.CommandType{wire.PullFrame, wire.SetContext, wire.Trigger, wire.HandBack, wire.StageModel}))
 	}

@@ -11,6 +11,7 @@ import (
 	"andon/decide"
 	"andon/decide/drift"
 	"andon/internal/core"
+	"andon/internal/watchdog"
 )
 
 // inspectAll takes a camera's looks to the outbox, from where the link sends them on. Up to lanes
@@ -26,13 +27,25 @@ func (s *Station) inspectAll(c *camera, lanes int) {
 			go s.judge(c.spec.ID, look, look.Rules, nil, result)
 		}
 	}()
-	var unconfirmed sync.WaitGroup
+	var (
+		unconfirmed sync.WaitGroup
+		unstored    sync.Map // files, until their records are on the disk
+	)
 	for result := range judged {
 		o := <-result
 		o.enforceDeadlines()
+		file := [2]string{o.look.Source, o.look.Fingerprint}
+		if o.look.Fingerprint != "" {
+			_, o.repeat = unstored.LoadOrStore(file, nil)
+		}
 		s.signalPart(o)
 		unconfirmed.Add(1)
-		s.record(o, unconfirmed.Done)
+		s.record(o, func(err error) {
+			if err == nil {
+				unstored.Delete(file)
+			}
+			unconfirmed.Done()
+		})
 	}
 	unconfirmed.Wait()
 }
@@ -45,6 +58,7 @@ type occasion struct {
 	context  core.Context
 	findings []finding
 	blind    bool // the camera is down, so this look is about no part
+	repeat   bool // of a file whose records could not be stored; its part has had its verdict
 	// developed is closed once the findings' views are filled in. The verdicts do not wait for that.
 	developed chan struct{}
 }
@@ -62,6 +76,7 @@ type finding struct {
 // judge scores a look and decides, by one plan throughout. asked is the context of a trigger.
 // It sends the occasion to result, which must have room, and then develops the pictures.
 func (s *Station) judge(cameraID string, look *capture.Look, ruleIDs []string, asked core.Context, result chan<- occasion) {
+	defer watchdog.Watch("inspecting a picture of camera " + cameraID)()
 	defer look.Release()
 	p, giveBack := s.borrow()
 	defer giveBack()
@@ -87,6 +102,9 @@ func (s *Station) judge(cameraID string, look *capture.Look, ruleIDs []string, a
 		if p.policy.lost {
 			f.doubt(policyLost)
 		}
+		if r.lost {
+			f.doubt(modelLost)
+		}
 		f.doubt(doubt)
 		f.divert(s.line.divertedUntil(id))
 		o.findings = append(o.findings, f)
@@ -97,30 +115,18 @@ func (s *Station) judge(cameraID string, look *capture.Look, ruleIDs []string, a
 
 // decide applies one rule to each frame of a look, and keeps the worst.
 func (s *Station) decide(r *rule, views *viewer, context core.Context) (worst finding) {
-	model, zone, known := r.recipe(context[core.SKU])
-	decider, arm := r.decider, (*wire.TrialArm)(nil)
-	trial, candidate := s.trialFor(r, context)
-	if !known {
-		model.scorer, trial = nil, nil
-	}
-	if trial != nil {
-		if inTrial, tried := trial.Assign(context); inTrial {
-			if arm = (&wire.TrialArm{Name: trial.Name, Candidate: tried}); tried {
-				model, decider = r.candidate, candidate
-			}
-		}
-	}
+	chosen := s.choose(r, context)
 	var kept *shot
 	for i := range views.frames {
-		shot := views.shoot(i, zone, model.scorer)
+		shot := views.shoot(i, chosen.zone, chosen.model.scorer)
 		f := finding{rule: r}
 		switch {
 		case shot.err != nil:
 			f.Decision = decide.Failed(shot.err)
-		case !known:
+		case !chosen.known:
 			f.Decision = decide.Undecided(fmt.Sprintf("SKU %q is not listed in the rule's skus, so the part goes to review", context[core.SKU]))
 		default:
-			f.Decision = decider.Decide(shot.evidence, context)
+			f.Decision = chosen.decider.Decide(shot.evidence, context)
 		}
 		if i == 0 || f.Worse(worst.Decision) {
 			worst, kept = f, shot
@@ -129,8 +135,8 @@ func (s *Station) decide(r *rule, views *viewer, context core.Context) (worst fi
 	if kept == nil {
 		return finding{rule: r, Decision: decide.Failed(capture.ErrNoPicture), view: &view{}}
 	}
-	worst.view, worst.arm = kept.keep(), arm
-	worst.shadow = s.castShadow(r, trial, kept)
+	worst.view, worst.arm, worst.Model = kept.keep(), chosen.arm, chosen.model.Hash
+	worst.shadow = s.castShadow(r, chosen.trial, kept)
 	return worst
 }
 
@@ -154,7 +160,9 @@ func (o *occasion) enforceDeadlines() {
 	for i := range o.findings {
 		f := &o.findings[i]
 		if deadline := time.Duration(f.rule.Deadline); deadline > 0 && took > deadline && f.Verdict != core.Error {
-			f.Decision, f.diverted = decide.Failed(tooLate(deadline)), false
+			late := decide.Failed(tooLate(deadline))
+			late.Model = f.Model
+			f.Decision, f.diverted = late, false
 		}
 	}
 }

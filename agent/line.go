@@ -110,9 +110,7 @@ func (s *Station) SetContext(change wire.ContextChange) (core.Context, error) {
 		return nil, err
 	}
 	if _, changeover := change.Context[core.SKU]; changeover {
-		s.changeMu.Lock()
 		s.aimCameras()
-		s.changeMu.Unlock()
 	}
 	s.announce()
 	return s.line.at(change.Camera, time.Now()), nil

@@ -66,6 +66,9 @@ func (m *memory) write(fill func(*buffer.Batch)) buffer.Receipt {
 // and returns the alerts that are due.
 func (m *memory) observe(b *buffer.Batch, o occasion, f finding, inspection *wire.Inspection) (alerts []wire.AlertCause) {
 	r, verdict := m.of(f.rule.ID), ruleVerdict(inspection)
+	if o.repeat {
+		verdict = core.Error // which counts for no alert
+	}
 	if alert := f.rule.Alert; alert != nil {
 		timing := decide.AlertTiming{Hold: time.Duration(alert.Hold), Clear: time.Duration(alert.Clear), Cooldown: time.Duration(alert.Cooldown)}
 		if r.Latch.Observe(timing, verdict, o.look.Scene) {
@@ -91,7 +94,9 @@ func (m *memory) observe(b *buffer.Batch, o occasion, f finding, inspection *wir
 		inspection.Sample.Reason = core.WithAlert
 	}
 
-	r.verdicts[inspection.Verdict]++
+	if !o.repeat {
+		r.verdicts[inspection.Verdict]++
+	}
 	r.store(b, f.rule.ID)
 	return alerts
 }

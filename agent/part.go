@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"cmp"
 	"slices"
 	"sync"
 	"time"
@@ -20,14 +19,11 @@ type PartResult struct {
 	Due     time.Time // the end of the part's deadline
 }
 
-// partDeadline is how long a result for a part rule without a deadline of its own counts as fresh.
-const partDeadline = 2 * time.Second
-
 // gateDeadline is the shortest deadline of the PLC's rules.
 func (p *plan) gateDeadline() time.Duration {
 	deadline := config.MaxDeadline
 	for _, id := range p.config.PLC.Rules {
-		deadline = min(deadline, cmp.Or(time.Duration(p.rules[id].Deadline), partDeadline))
+		deadline = min(deadline, time.Duration(p.rules[id].Deadline))
 	}
 	return deadline
 }
@@ -57,7 +53,7 @@ func (p *plan) combine(findings []finding) (result PartResult) {
 func (s *Station) OnPart(listener func(PartResult)) { s.onPart = listener }
 
 func (s *Station) signalPart(o occasion) {
-	if s.onPart == nil || o.blind {
+	if s.onPart == nil || o.blind || o.repeat || o.look.Fingerprint != "" && o.look.Scene.Before(s.started) { // the last: its part is long gone
 		return
 	}
 	if result := o.plan.combine(o.findings); result.Verdict != "" {
@@ -83,7 +79,7 @@ func (s *Station) TriggerPart(context core.Context, refusal error, decided func(
 		result.Part, result.Due = context[core.Part], start.Add(deadline)
 		decided(result)
 	}
-	answer, err := s.launch(ask{plan: p, context: context, start: start, refusal: refusal, decided: func(o occasion) {
+	_, err := s.launch(ask{plan: p, context: context, start: start, refusal: refusal, decided: func(o occasion) {
 		mu.Lock()
 		defer mu.Unlock()
 		if findings, waiting = append(findings, o.findings...), waiting-1; waiting == 0 {
@@ -92,9 +88,7 @@ func (s *Station) TriggerPart(context core.Context, refusal error, decided func(
 	}}, byCamera, deadline)
 	if err != nil {
 		finish(PartResult{Verdict: core.Error})
-		return
 	}
-	s.triggers.background(func() { answer() })
 }
 
 // GateState is how the PLC's rules are doing.

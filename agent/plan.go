@@ -49,7 +49,7 @@ func newPlan(cfg *config.Config, models *loader, bindings decide.Bindings, polic
 	p := &plan{config: cfg, models: models.set, rules: map[string]*rule{}}
 	var faults []error
 	for i, written := range cfg.Rules {
-		r, err := newRule(cfg, i, models, policy.Rules[written.ID])
+		r, err := newRule(cfg, i, models, policy.Rules[written.ID], policy.Pushed)
 		p.rules[written.ID], faults = r, append(faults, err)
 	}
 	if err := errors.Join(faults...); err != nil {
@@ -84,6 +84,8 @@ func (p *plan) with(bindings decide.Bindings, policy cachedPolicy) *plan {
 }
 
 const policyLost = "the cached policy is damaged, so parts go to review; push a policy again, or run `andon policy reset`"
+
+const modelLost = "the pushed model is damaged or gone, so parts go to review; push it again, or run `andon policy reset`"
 
 // report logs what people should know about the rules.
 func (p *plan) report(log *slog.Logger) {

@@ -21,6 +21,8 @@ type cachedPolicy struct {
 	Since time.Time `json:"since"`
 	// Before is the last policy that ran other models, to roll back to.
 	Before *decide.Accepted `json:"before,omitempty"`
+	// Pushed lists those of its models that came from the centre. If one is lost, the config's must not step in.
+	Pushed []core.ModelHash `json:"pushed,omitempty"`
 	// RolledBack is the version that was taken back on site. The broker still has it.
 	RolledBack int64 `json:"rolled_back,omitempty"`
 	// lost means that there was one and it cannot be read. Nothing passes until another is in force.
@@ -101,6 +103,13 @@ func (s *Station) replan(policy cachedPolicy) (*plan, error) {
 
 // putInForce stores the policy first: one that a restart would forget must not be confirmed.
 func (s *Station) putInForce(next *plan) error {
+	for _, r := range next.rules {
+		for _, m := range r.models {
+			if !holds(r.own, m.Hash) {
+				next.policy.Pushed = append(next.policy.Pushed, m.Hash)
+			}
+		}
+	}
 	if err := buffer.Save(s.folder, policyDocument, next.policy); err != nil {
 		next.models.closeExcept(s.current().models)
 		return err

@@ -11,6 +11,7 @@ import (
 	"andon/buffer"
 	"andon/capture"
 	"andon/internal/core"
+	"andon/internal/watchdog"
 )
 
 // maxUnconfirmed bounds the occasions that wait for a slow disk, and with them the memory.
@@ -21,12 +22,13 @@ type stored struct {
 	receipt buffer.Receipt
 	look    *capture.Look
 	records [][]byte
-	done    func()
+	done    func(error)
 }
 
 // record writes an occasion's records in one transaction with the mark on its file, so that a file
 // is inspected exactly once. It does not wait for the disk; done is called when that has answered.
-func (s *Station) record(o occasion, done func()) []wire.Inspection {
+func (s *Station) record(o occasion, done func(error)) []wire.Inspection {
+	defer watchdog.Watch("recording an inspection of camera " + o.camera)()
 	<-o.developed
 	inspections := make([]wire.Inspection, len(o.findings))
 	pending := stored{look: o.look, done: done}
@@ -85,7 +87,7 @@ func (s *Station) confirm() {
 			err = errRuleGone
 		}
 		pending.look.Done(err)
-		pending.done()
+		pending.done(err)
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 
 	"andon/config"
 	"andon/decide"
@@ -13,22 +14,28 @@ import (
 // rule is one rule of a plan: the config's, with the policy's models and thresholds laid over it.
 type rule struct {
 	*config.Rule
+	shifts    []string
 	models    map[string]model // the rule's own under "", and that of each SKU which has another
+	own       map[string]model // the same without the policy
 	candidate model            // of the policy's trial
 	view      string           // changes with what the rule sees
 	missing   error            // why a model that the policy names is not loaded
+	lost      bool             // and it is a pushed one that should decide, so nothing passes
 
 	configured, setup decide.Setup // without and with the policy's models
 	decider           *decide.Rule
 	standing          decide.Standing
 }
 
-func newRule(cfg *config.Config, i int, models *loader, policy decide.RulePolicy) (*rule, error) {
+func newRule(cfg *config.Config, i int, models *loader, policy decide.RulePolicy, pushed []core.ModelHash) (*rule, error) {
 	own, err := models.configured(cfg, i)
 	if err != nil {
 		return nil, err
 	}
-	r := &rule{Rule: &cfg.Rules[i], models: maps.Clone(own), view: viewOf(cfg, &cfg.Rules[i])}
+	r := &rule{Rule: &cfg.Rules[i], own: own, models: maps.Clone(own), view: viewOf(cfg, &cfg.Rules[i])}
+	for _, shift := range cfg.Shifts.Timetable {
+		r.shifts = append(r.shifts, shift.Name)
+	}
 	r.configured = r.describe()
 	if err := r.configured.Validate(); err != nil {
 		return nil, cfg.RuleError(i, "id", err)
@@ -56,12 +63,18 @@ func newRule(cfg *config.Config, i int, models *loader, policy decide.RulePolicy
 		}
 		if m, found := find(hash); found {
 			r.models[sku] = m
+		} else if slices.Contains(pushed, hash) {
+			r.lost = true
 		}
 	}
 	if policy.Trial != nil {
 		r.candidate, _ = find(policy.Trial.Candidate.Model)
 	}
-	r.setup = r.describe()
+	// A policy that the config's bounds keep out brings no models either.
+	if r.setup = r.describe(); len(own) > 0 && r.setup.Admits(policy) != nil {
+		r.models, r.lost = own, false
+		r.setup = r.describe()
+	}
 	return r, nil
 }
 
@@ -76,7 +89,7 @@ func holds(models map[string]model, hash core.ModelHash) bool {
 
 func (r *rule) describe() decide.Setup {
 	setup := decide.Setup{
-		ID: r.ID, Models: map[string]decide.Model{}, Candidate: r.candidate.Model, Lines: r.Lines, AuditRate: *r.AuditRate,
+		ID: r.ID, Camera: r.Camera, Shifts: r.shifts, Models: map[string]decide.Model{}, Candidate: r.candidate.Model, Lines: r.Lines, AuditRate: *r.AuditRate,
 		Focus: decide.Focus{Classes: r.Classes},
 		Bounds: decide.Bounds{
 			ReviewAt:  (*decide.Range)(r.Bounds.ReviewAt),

@@ -2,6 +2,8 @@ package agent
 
 import (
 	"errors"
+	"maps"
+	"slices"
 	"time"
 
 	"andon/agent/rollout"
@@ -32,11 +34,22 @@ func (s *Station) stageModel(offer wire.ModelOffer, answer func(wire.Staging, er
 			s.Log.Warn("refused a model", "model", offer.Model, "reason", err)
 		} else {
 			s.Log.Info("a model is staged", "model", offer.Model)
-			s.changeMu.Lock()
-			s.depot.Prune(s.current().policy.modelsInUse())
-			s.changeMu.Unlock()
-			s.announce()
+			s.afterStaging()
 		}
 		answer(staging, err)
 	})
+}
+
+// afterStaging makes room, and brings in the new model if the policy in force was missing it.
+func (s *Station) afterStaging() {
+	s.changeMu.Lock()
+	defer s.changeMu.Unlock()
+	p := s.current()
+	s.depot.Prune(p.policy.modelsInUse())
+	if slices.ContainsFunc(slices.Collect(maps.Values(p.rules)), func(r *rule) bool { return r.missing != nil }) {
+		if next, err := s.replan(p.policy); err == nil {
+			s.adopt(next)
+		}
+	}
+	s.announce()
 }

@@ -43,6 +43,7 @@ type Options struct {
 type Station struct {
 	Options
 	instance string
+	started  time.Time
 	folder   *buffer.Folder
 	line     *line
 	memory   *memory
@@ -64,6 +65,7 @@ type Station struct {
 
 	storingCasebooks sync.Mutex
 
+	aimMu     sync.Mutex // keeps an older changeover from overtaking a newer one
 	changeMu  sync.Mutex // one change of config or policy at a time; taken before mu
 	mu        sync.Mutex
 	plan      *plan
@@ -76,7 +78,7 @@ type Station struct {
 // Open loads the models and the data folder. Nothing is inspected until Run.
 func Open(cfg *config.Config, options Options) (*Station, error) {
 	s := &Station{
-		Options: options, instance: strings.ToLower(rand.Text()[:10]), depot: rollout.Open(cfg.Data),
+		Options: options, started: time.Now(), instance: strings.ToLower(rand.Text()[:10]), depot: rollout.Open(cfg.Data),
 		stored: make(chan stored, maxUnconfirmed), opened: make(chan struct{}), shadows: make(chan *shadow, maxShadows),
 	}
 	s.metrics = newMetrics(s)

@@ -56,9 +56,8 @@ func (s *Station) Status() wire.Status {
 	}
 	problem(stats.DiskFull, "the disk is full, so the least valuable records are being dropped; free some space")
 	problem(stats.Unreported, "records were dropped, and the centre has not been told yet")
-	problem(status.Outbox.SetAside > 0, "the centre refused %d records, which are set aside", status.Outbox.SetAside)
 	problem(reload != nil, "the config on the disk is bad, and the one before it is running: %.2000v", reload)
-	if failure := s.webhook.failure.Load(); failure != nil {
+	if failure := s.webhook.failure.Load(); failure != nil && p.config.Webhook.Given() {
 		problem(true, "the webhook does not take alerts: %s", *failure)
 	}
 	return status
@@ -95,10 +94,17 @@ func (p *plan) problems() (problems []string) {
 	if p.policy.lost {
 		problems = append(problems, policyLost)
 	}
+	for _, id := range slices.Sorted(maps.Keys(p.policy.Rules)) {
+		if p.rules[id] == nil {
+			problems = append(problems, fmt.Sprintf("policy %d has thresholds for a rule %q, which the config lacks; if it was renamed, push a policy under its new name", p.policy.Version, id))
+		}
+	}
 	for _, written := range p.config.Rules {
 		r := p.rules[written.ID]
 		if r.unreadable() {
 			problems = append(problems, fmt.Sprintf("rule %q: its model cannot be read; `andon check` says why", r.ID))
+		} else if r.lost {
+			problems = append(problems, fmt.Sprintf("rule %q: %s", r.ID, modelLost))
 		} else if r.standing.Held {
 			problems = append(problems, fmt.Sprintf("rule %q: its model was replaced, so parts go to review until thresholds are chosen for it or confirmed", r.ID))
 		} else if r.missing != nil {

@@ -24,6 +24,33 @@ func (s *Station) trialFor(r *rule, context core.Context) (*decide.Trial, *decid
 	return trial, candidate
 }
 
+// A choice is what judges one part under a rule: by its SKU, and by the rule's trial.
+type choice struct {
+	model   model
+	zone    core.Zone
+	known   bool // false for a SKU that the rule does not list, which nothing scores
+	decider *decide.Rule
+	trial   *decide.Trial
+	arm     *wire.TrialArm
+}
+
+func (s *Station) choose(r *rule, context core.Context) choice {
+	c := choice{decider: r.decider}
+	if c.model, c.zone, c.known = r.recipe(context[core.SKU]); !c.known {
+		return choice{zone: c.zone}
+	}
+	trial, candidate := s.trialFor(r, context)
+	if c.trial = trial; trial == nil {
+		return c
+	}
+	if inTrial, tried := trial.Assign(context); inTrial {
+		if c.arm = (&wire.TrialArm{Name: trial.Name, Candidate: tried}); tried {
+			c.model, c.decider = r.candidate, candidate
+		}
+	}
+	return c
+}
+
 // A shadow is an inspection that waits for a candidate's opinion.
 type shadow struct {
 	trial      string

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"sync"
@@ -20,16 +21,16 @@ import (
 // that image. Unless the request itself is bad, each rule gets exactly one inspection, which is an
 // `error` if its verdict is not there by the deadline.
 func (s *Station) Trigger(request wire.TriggerRequest, image []byte) (wire.Outcome, error) {
-	answer, err := s.startTrigger(request, image)
+	answer, err := s.startTrigger(request, image, time.Now())
 	if err != nil {
 		return wire.Outcome{Verdict: core.Error}, err
 	}
 	return answer(), nil
 }
 
-// startTrigger does not wait. The caller must call answer, which does.
-func (s *Station) startTrigger(request wire.TriggerRequest, image []byte) (answer func() wire.Outcome, err error) {
-	start, p := time.Now(), s.current()
+// startTrigger does not wait; answer does. The deadline counts from start.
+func (s *Station) startTrigger(request wire.TriggerRequest, image []byte, start time.Time) (answer func() wire.Outcome, err error) {
+	p := s.current()
 	asked := request.Context.With(nil)
 	if request.Part != "" {
 		asked[core.Part] = request.Part
@@ -49,7 +50,8 @@ func (s *Station) launch(a ask, byCamera map[string][]string, deadline time.Dura
 	if !s.triggers.enter() {
 		return nil, errStopping
 	}
-	ctx, cancel := context.WithDeadlineCause(context.Background(), a.start.Add(deadline), tooLate(deadline))
+	due := a.start.Add(deadline)
+	ctx, cancel := context.WithDeadlineCause(context.Background(), due, tooLate(deadline))
 	cameraIDs := slices.Sorted(maps.Keys(byCamera))
 	inspections := make([][]wire.Inspection, len(cameraIDs))
 	var cameras sync.WaitGroup
@@ -58,11 +60,23 @@ func (s *Station) launch(a ask, byCamera map[string][]string, deadline time.Dura
 		share.camera, share.rules = id, byCamera[id]
 		cameras.Go(func() { inspections[i] = s.inspectNow(ctx, share) })
 	}
-	return func() wire.Outcome {
+	recorded := make(chan struct{})
+	s.triggers.background(func() {
 		defer s.triggers.leave()
 		defer cancel()
 		cameras.Wait()
+		close(recorded)
+	})
+	return func() wire.Outcome {
+		select {
+		case <-recorded:
+		case <-time.After(time.Until(due) + recordingGrace):
+			return wire.Outcome{Verdict: core.Error}
+		}
 		outcome := wire.Outcome{Verdict: core.Pass, Inspections: slices.Concat(inspections...)}
+		if time.Now().After(due) {
+			outcome.Verdict = core.Error
+		}
 		for _, inspection := range outcome.Inspections {
 			if inspection.Verdict.WorseThan(outcome.Verdict) {
 				outcome.Verdict = inspection.Verdict
@@ -71,6 +85,9 @@ func (s *Station) launch(a ask, byCamera map[string][]string, deadline time.Dura
 		return outcome
 	}, nil
 }
+
+// recordingGrace is how long past the deadline a caller waits for the records of its `error`.
+const recordingGrace = 2 * time.Second
 
 // triggered returns the rules that a request means, by camera, and the deadline.
 func (p *plan) triggered(request wire.TriggerRequest, withImage bool) (byCamera map[string][]string, deadline time.Duration, err error) {
@@ -121,18 +138,24 @@ const settling = 50 * time.Millisecond
 func (s *Station) inspectNow(ctx context.Context, a ask) []wire.Inspection {
 	o, err := s.judgeNow(ctx, a)
 	if err != nil {
+		looked := o.look != nil
 		o = occasion{plan: a.plan, camera: a.camera, look: cmp.Or(o.look, &capture.Look{Time: a.start, Scene: a.start}), developed: make(chan struct{})}
 		close(o.developed)
 		o.context, _ = s.contextOf(a.plan, a.camera, o.look, a.context)
 		for _, id := range a.rules {
-			o.findings = append(o.findings, finding{rule: a.plan.rules[id], Decision: decide.Failed(err), view: &view{}})
+			f := finding{rule: a.plan.rules[id], Decision: decide.Failed(err), view: &view{}}
+			if looked { // so the model is the likely cause, and a trial's guard must hear of it
+				chosen := s.choose(f.rule, o.context)
+				f.Model, f.arm = chosen.model.Hash, chosen.arm
+			}
+			o.findings = append(o.findings, f)
 		}
 	}
 	if a.decided != nil {
 		a.decided(o)
 	}
 	durable := make(chan struct{})
-	inspections := s.record(o, func() { close(durable) })
+	inspections := s.record(o, func(error) { close(durable) })
 	if deadline, _ := ctx.Deadline(); time.Until(deadline) > 2*settling {
 		select {
 		case <-durable:
@@ -154,13 +177,9 @@ func (s *Station) judgeNow(ctx context.Context, a ask) (occasion, error) {
 	if c == nil || a.refusal != nil {
 		return occasion{}, cmp.Or(a.refusal, errors.New("the camera is not running"))
 	}
-	var look *capture.Look
-	if a.image != nil {
-		look = c.Post(a.image)
-	} else if grabbed, err := c.Grab(ctx); err == nil {
-		look = grabbed
-	} else {
-		return occasion{}, err
+	look, err := c.lookFor(ctx, a)
+	if err != nil {
+		return occasion{look: look}, err
 	}
 	if err := c.triggerLanes.Acquire(ctx, 1); err != nil {
 		look.Release()
@@ -183,4 +202,33 @@ func (s *Station) judgeNow(ctx context.Context, a ask) (occasion, error) {
 	case <-ctx.Done():
 		return occasion{look: look}, context.Cause(ctx)
 	}
+}
+
+// lookFor gets the picture for a trigger. A look that comes with an error is released already.
+func (c *camera) lookFor(ctx context.Context, a ask) (*capture.Look, error) {
+	if a.image != nil {
+		return c.Post(a.image), nil
+	}
+	written := a.plan.config.Camera(a.camera)
+	look, err := c.Grab(ctx)
+	if err != nil || written.Kind != capture.Folder {
+		c.imageOwed.Store(written.Kind == capture.Folder)
+		return look, err
+	}
+	// A camera that writes files can be late, and its next image is then an earlier part's.
+	var named core.Context
+	if written.Pattern != nil {
+		named, _ = written.Pattern.Match(look.Source)
+	}
+	shown, asked := named[core.Part], a.context[core.Part]
+	switch owed := c.imageOwed.Swap(false); {
+	case shown != "" && asked != "" && shown != asked:
+		err = fmt.Errorf("the next image was that of part %q", shown)
+	case (shown == "" || asked == "") && owed:
+		err = errors.New("the next image may be that of an earlier trigger, which got none in time")
+	}
+	if err != nil {
+		look.Release()
+	}
+	return look, err
 }

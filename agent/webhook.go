@@ -2,16 +2,18 @@ package agent
 
 import (
 	"context"
+	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
 	"maps"
+	"net"
 	"net/http"
-	"net/url"
 	"slices"
 	"strings"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
@@ -116,10 +118,7 @@ func post(ctx context.Context, address, body string) error {
 	request.Header.Set("Content-Type", "application/json")
 	response, err := webhookClient.Do(request)
 	if err != nil {
-		if withAddress, ok := errors.AsType[*url.Error](err); ok {
-			err = withAddress.Err
-		}
-		return err
+		return withoutAddress(err)
 	}
 	_ = response.Body.Close()
 	switch code, err := response.StatusCode, fmt.Errorf("it answered with status %d", response.StatusCode); {
@@ -130,6 +129,19 @@ func post(ctx context.Context, address, body string) error {
 	default:
 		return err
 	}
+}
+
+func withoutAddress(err error) error {
+	if errno, is := errors.AsType[syscall.Errno](err); is {
+		return errno
+	}
+	if _, is := errors.AsType[*net.DNSError](err); is {
+		return errors.New("its host name cannot be looked up")
+	}
+	if _, is := errors.AsType[*tls.CertificateVerificationError](err); is {
+		return errors.New("its certificate is not trusted")
+	}
+	return errors.New("it does not answer")
 }
 
 // flush waits until nothing is left to post, but no longer than patience.

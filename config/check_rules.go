@@ -68,7 +68,7 @@ func (s section) trigger(rule *Rule, kind capture.Kind) {
 	s.require(rule.WorstOf >= 1 && rule.WorstOf <= capture.MaxWorstOf, "worst_of", "worst_of must be from 1 to %d", capture.MaxWorstOf)
 	s.require(time.Duration(rule.Deadline) <= MaxDeadline, "deadline", "deadline must be at most %v", MaxDeadline)
 	if rule.Trigger == core.OnExternal || kind == capture.Posted {
-		rule.Deadline = cmp.Or(rule.Deadline, defaultExternalDeadline)
+		rule.Deadline = cmp.Or(rule.Deadline, defaultDeadline)
 	}
 }
 
@@ -129,6 +129,7 @@ func (s section) alerts(rule *Rule) {
 		alert.Severity = cmp.Or(alert.Severity, wire.Warning)
 		severities := []wire.Severity{wire.Info, wire.Warning, wire.Critical}
 		s.require(alert.Text != "" && len(alert.Text) <= 500, "alert", `an alert needs a text of up to 500 bytes, such as "Empty shelf at {camera}"`)
+		s.report("alert.text", alert.Text.validate())
 		s.require(slices.Contains(severities, alert.Severity), "alert.severity", "severity must be one of %v", severities)
 	}
 	limits := &rule.RejectLimits

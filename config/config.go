@@ -198,9 +198,9 @@ func defaults() Config {
 
 // The defaults of keys in lists and in optional sections.
 const (
-	defaultAuditRate        = 0.01
-	defaultExternalDeadline = Duration(2 * time.Second)
-	defaultRejectsOver      = 100
-	defaultAckTimeout       = Duration(5 * time.Second)
-	defaultMaxMessage       = 128_000
+	defaultAuditRate   = 0.01
+	defaultDeadline    = Duration(2 * time.Second)
+	defaultRejectsOver = 100
+	defaultAckTimeout  = Duration(5 * time.Second)
+	defaultMaxMessage  = 128_000
 )

@@ -115,6 +115,8 @@ func TestFaultsNameTheirLineAndCause(t *testing.T) {
 		`:10: "reveiw_at" looks like a misspelt "review_at"`:          "    when:\n      - {sku: A, reveiw_at: 0.1, reject_at: 0.2}",
 		`two lines for sku=A`:                                         "    model: m.onnx\n    when: [{sku: A, review_at: 0.1, reject_at: 0.2}]\n    skus: {A: {review_at: 0.1, reject_at: 0.2}}",
 		`:11: rule "crack": SKU "B": give both`:                       "    model: m.onnx\n    skus:\n      B: {review_at: 0.1}",
+		`:9: rule "crack": {camrea} in the alert's text`:              `    alert: {text: "Gap at {camrea} in {store}"}`,
+		`:9: plc: Modbus has no authentication`:                       `plc: {listen: "0.0.0.0:502"}`,
 		`:9: write a bound as`:                                        "    bounds: {review_at: [0.5, 0.1]}",
 		`:10: rule "other": camera "cma" is not the id of any camera`: "  - id: other\n    camera: cma",
 		`:9: rule "other": say when to inspect`:                       "  - id: other\n    camera: cam",
@@ -200,4 +202,10 @@ func BenchmarkLoad5000SKUs(b *testing.B) {
 		_, err := loadText(b, folder, text)
 		require.NoError(b, err)
 	}
+}
+
+func TestARuleThatFeedsAPLCHasADeadline(t *testing.T) {
+	config, err := loadText(t, t.TempDir(), minimal+"plc: {listen: 127.0.0.1:5020}")
+	require.NoError(t, err)
+	assert.Equal(t, Duration(2*time.Second), config.Rules[0].Deadline)
 }

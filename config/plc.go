@@ -57,8 +57,9 @@ func (c *checker) plc() {
 		s.require(err == nil && number > 0 && fmt.Sprint(number) == written && sku != "", "recipes", "recipes maps numbers from 1 to 65535, without leading zeros, to SKUs")
 	}
 
-	var rules []Rule
-	for _, rule := range c.Rules {
+	var rules []*Rule
+	for i := range c.Rules {
+		rule := &c.Rules[i]
 		gates := rule.Trigger == core.OnExternal || rule.Trigger == core.OnPart
 		if camera := c.Camera(rule.Camera); camera == nil || camera.Kind == "" {
 			return // reported already, or not known without its secret
@@ -74,13 +75,14 @@ func (c *checker) plc() {
 	p.Rules, p.Triggered = nil, first.Trigger == core.OnExternal
 	for _, rule := range rules {
 		p.Rules = append(p.Rules, rule.ID)
+		rule.Deadline = cmp.Or(rule.Deadline, defaultDeadline) // a gate cannot use a verdict that comes at any time
 		s.require(rule.Trigger == first.Trigger, "rules", "rules %q and %q have different triggers; list under rules those that make the PLC's verdict", first.ID, rule.ID)
 		s.require(p.Triggered || rule.Camera == first.Camera && reflect.DeepEqual(zonesOf(rule), zonesOf(first)) && rule.WorstOf == first.WorstOf, "rules",
 			"rules %q and %q notice parts separately, so their verdicts cannot be matched; give them one camera, zone and worst_of, or use trigger: external", first.ID, rule.ID)
 	}
 }
 
-func zonesOf(rule Rule) map[string]Zone {
+func zonesOf(rule *Rule) map[string]Zone {
 	zones := map[string]Zone{"": rule.Zone}
 	for name, sku := range rule.SKUs {
 		if len(sku.Zone) > 0 {

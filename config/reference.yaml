@@ -77,7 +77,7 @@ rules:
     threads: 1              # for one inspection; several inspections already run side by side
     trigger: part           # required for a stream or a video: part, external, interval or each
     worst_of: 1             # trigger part: frames to score of each part
-#>     deadline: 500ms               # a later verdict becomes `error`; 2s for trigger external
+#>     deadline: 500ms               # a later verdict becomes `error`; 2s for trigger external and for a PLC
 #>     zone: [0.3, 0.1, 0.7, 0.9]    # x1, y1, x2, y2 as fractions, or [[x, y], [x, y], [x, y], ...]
 #>     review_at: 0.35               # pass < review_at <= review < reject_at <= reject
 #>     reject_at: 0.80               # without thresholds, parts go to review

@@ -5,8 +5,10 @@ import (
 	"fmt"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 
+	"andon/decide"
 	"andon/internal/core"
 	"andon/internal/picture"
 	"andon/internal/strictyaml"
@@ -16,6 +18,19 @@ var placeholder = regexp.MustCompile(`\{[^{}]*\}`)
 
 // Sentence is an alert's text, in which {key} stands for a value.
 type Sentence string
+
+// validate refuses a placeholder that could never be filled, or that is a slip for a known one.
+func (s Sentence) validate() error {
+	known := []string{"station", "camera", "rule", "class", "score", "part", "lot", "sku", "supplier", "shift"}
+	for _, use := range placeholder.FindAllString(string(s), -1) {
+		key := use[1 : len(use)-1]
+		slip := slices.ContainsFunc(known, func(word string) bool { return len(word) > 4 && decide.Misspells(key, word) })
+		if !slices.Contains(known, key) && (slip || core.ContextKey(key).Validate() != nil) {
+			return fmt.Errorf("%s in the alert's text is neither a context key nor one of %v", use, known)
+		}
+	}
+	return nil
+}
 
 // Fill puts in the values, which are never read as placeholders themselves. One that is unknown becomes "?".
 func (s Sentence) Fill(value func(key string) string) string {
@@ -54,6 +69,9 @@ func (p *Pattern) UnmarshalYAML(unmarshal func(any) error) error {
 			key := core.ContextKey(uses[i][1 : len(uses[i])-1])
 			if err := key.Validate(); err != nil {
 				return err
+			}
+			if slices.Contains(uses[:i], uses[i]) {
+				return fmt.Errorf("the pattern has %s twice; write * for a part of the name that you do not need", uses[i])
 			}
 			if i > 0 && strings.Trim(literal, "*") == "" {
 				return fmt.Errorf("nothing stands between %s and %s, so it is unclear where one ends", uses[i-1], uses[i])

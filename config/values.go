@@ -113,7 +113,7 @@ func (z *Zone) UnmarshalYAML(unmarshal func(any) error) error {
 	)
 	if unmarshal(&box) == nil && len(box) == 4 {
 		if box[0] >= box[2] || box[1] >= box[3] {
-			return checked(unmarshal, errors.New("a rectangle is [left, top, right, bottom], not a width and height: right must be above left, and bottom above top"))
+			return checked(unmarshal, errors.New("a rectangle is [left, top, right, bottom], not a width and height: right must be greater than left, and bottom greater than top"))
 		}
 		*z = Zone(core.Rectangle(box[0], box[1], box[2], box[3]))
 	} else if unmarshal(&corners) == nil && len(corners) >= 3 && len(corners) <= maxCorners && !slices.ContainsFunc(corners, func(c []float64) bool { return len(c) != 2 }) {

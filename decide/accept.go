@@ -59,7 +59,7 @@ func Accept(pushed []byte, current Accepted, setups []Setup, bindings Bindings) 
 
 // bind writes into each line the model that it is for, and checks that this model runs.
 func (s Setup) bind(policy RulePolicy, seen map[string]SeenModel) (RulePolicy, error) {
-	if err := s.admits(policy); err != nil {
+	if err := s.Admits(policy); err != nil {
 		return policy, err
 	}
 	running := make(map[core.ModelHash]Model, len(s.Models))
@@ -99,7 +99,7 @@ func (s Setup) modelFor(line Line, running map[core.ModelHash]Model, seen map[st
 	case line.Model == "" && seen[s.slot(sku)].Changed:
 		return model, fmt.Errorf(`this rule's model has changed before, so thresholds must name theirs; add "model": %q if they were chosen for the one now running`, model.Hash)
 	case line.Model != "" && line.Model != model.Hash:
-		return model, fmt.Errorf("the thresholds are for model %s, but %s is running; tune them on the running model's scores", line.Model.Short(), model.Hash.Short())
+		return model, fmt.Errorf("the thresholds are for model %s, but %s is running; tune them on the running model's scores, or send theirs with `andon model push`", line.Model.Short(), model.Hash.Short())
 	}
 	return model, nil
 }

@@ -88,15 +88,23 @@ func (l Line) Validate() error {
 // out because port and slot are honest keys.
 func nearMiss(key core.ContextKey) core.ContextKey {
 	for _, known := range []core.ContextKey{classKey, core.SKU, core.Supplier, core.Shift, "model", "review_at", "reject_at", "audit_rate"} {
-		if key == known && slices.Contains(precedence, key) || key == "mode" || key == "shaft" {
+		if key == known && slices.Contains(precedence, key) {
 			return ""
 		}
-		distance := levenshtein.ComputeDistance(string(key), string(known))
-		if distance <= 1 || distance == 2 && slices.Equal(slices.Sorted(slices.Values([]byte(key))), slices.Sorted(slices.Values([]byte(known)))) {
+		if Misspells(string(key), string(known)) {
 			return known
 		}
 	}
 	return ""
+}
+
+// Misspells reports whether typed is word, or one slip of the finger away from it.
+func Misspells(typed, word string) bool {
+	if typed == "mode" || typed == "shaft" || typed == "store" { // words of their own, one letter from ours
+		return false
+	}
+	distance := levenshtein.ComputeDistance(typed, word)
+	return distance <= 1 || distance == 2 && slices.Equal(slices.Sorted(slices.Values([]byte(typed))), slices.Sorted(slices.Values([]byte(word))))
 }
 
 func validModel(hash core.ModelHash) error {

@@ -70,7 +70,7 @@ func (r *Rule) takePushed(policy Accepted) {
 		return
 	}
 	// The config may have changed since the policy was accepted.
-	if err := r.setup.admits(pushed); err != nil {
+	if err := r.setup.Admits(pushed); err != nil {
 		r.notes = append(r.notes, fmt.Sprintf("policy %d is not applied: %v", policy.Version, err))
 		return
 	}
@@ -101,6 +101,7 @@ func (r *Rule) Decide(evidence *core.Evidence, context core.Context) Decision {
 	if evidence == nil {
 		return Decision{Verdict: core.Review, Reason: noModel, Collecting: true}
 	}
+	context = core.Context{"camera": r.setup.Camera}.With(context)
 	slot := r.setup.slot(context[core.SKU])
 	decision := Decision{Verdict: core.Error, Model: r.setup.Models[slot].Hash, Reason: "the model gave no usable score", AuditRate: r.auditRate}
 	if slices.ContainsFunc(evidence.Classes, func(c core.ClassScore) bool { return !c.Score.Finite() }) {

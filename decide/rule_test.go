@@ -152,6 +152,16 @@ func TestAConfigThatCannotSuitItsModelIsRefused(t *testing.T) {
 	assert.ErrorContains(t, counting.Validate(), "takes a detector")
 	assert.ErrorContains(t, percent.Validate(), "would pass every part")
 	assert.NoError(t, crack(first).Validate())
+
+	night := crack(first, Line{Context: core.Context{"shift": "night"}})
+	night.Shifts = []string{"Night"}
+	assert.ErrorContains(t, night.Validate(), `no shift "night"`)
+}
+
+func TestALineCanNameTheCamera(t *testing.T) {
+	setup := crack(first, Line{Context: core.Context{"camera": "left"}}, Line{Context: core.Context{"camera": "right"}})
+	setup.Camera = "left"
+	assert.Equal(t, "camera=left", fresh(setup).Decide(scored(0, 0), nil).Line.Name())
 }
 
 func BenchmarkDecideAmong5000SKUs(b *testing.B) {

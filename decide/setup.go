@@ -20,7 +20,9 @@ type Model struct {
 
 // Setup is what a station's config says about one rule.
 type Setup struct {
-	ID string
+	ID     string
+	Camera string   // a line can ask for it as if it were context
+	Shifts []string // of the timetable, if there is one
 	// Models holds the rule's own model under "", and that of each SKU which has another.
 	Models    map[string]Model
 	Candidate Model  // the model of the policy's trial, if the station has it
@@ -81,6 +83,9 @@ func (s Setup) suits(line Line, model Model) error {
 	if (model.Bounded || len(s.Focus.Expect) > 0) && line.ReviewAt > 1 {
 		return fmt.Errorf("review_at %v would pass every part, since this model's scores run from 0 to 1; write 0.35 for 35 %%", line.ReviewAt)
 	}
+	if shift := line.Context[core.Shift]; shift != "" && len(s.Shifts) > 0 && !slices.Contains(s.Shifts, shift) {
+		return fmt.Errorf("the timetable has no shift %.80q; its shifts are %s", shift, strings.Join(s.Shifts, ", "))
+	}
 	if line.Class == "" || model.Classes == nil {
 		return nil
 	}
@@ -94,8 +99,8 @@ func among(classes []string, class string) error {
 	return fmt.Errorf("there is no class %.80q; the classes are %.1000s", class, strings.Join(classes, ", "))
 }
 
-// admits checks a rule's share of a policy, whose lines all name their model, against the rule.
-func (s Setup) admits(policy RulePolicy) error {
+// Admits checks a rule's share of a policy against the config's bounds.
+func (s Setup) Admits(policy RulePolicy) error {
 	if len(s.Models) == 0 {
 		return errors.New("the rule has no model yet, so there is no score for thresholds to judge")
 	}

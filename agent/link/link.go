@@ -37,7 +37,7 @@ type Station struct {
 	Outbox  *buffer.Outbox
 	Status  func() wire.Status
 	Policy  func(pushed []byte)
-	Command func(payload []byte, reply func(wire.Reply))
+	Command func(payload []byte, arrived time.Time, reply func(wire.Reply))
 	Piece   func(wire.Piece, []byte) // of a model; in order with the commands
 	Log     *slog.Logger
 }

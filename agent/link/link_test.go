@@ -263,3 +263,17 @@ func BenchmarkDrain(b *testing.B) {
 		})
 	}
 }
+
+func TestAHugeStatusIsCutToFitAndKeepsThePolicysAnswer(t *testing.T) {
+	status := wire.Status{PolicyVersion: 7, Rules: map[string]wire.RuleStatus{}, Cameras: map[string]wire.CameraStatus{}}
+	for i := range 128 {
+		name := fmt.Sprintf("%064d", i)
+		status.Rules[name], status.Cameras[name] = wire.RuleStatus{Camera: name, Notes: []string{name}}, wire.CameraStatus{Name: name}
+	}
+	for _, limit := range []int{2000, 31_000, 50_000} {
+		encoded := fit(status, limit)
+		assert.LessOrEqual(t, len(encoded), limit)
+		assert.Contains(t, string(encoded), `"policy_version":7`)
+		assert.Contains(t, string(encoded), "left out")
+	}
+}

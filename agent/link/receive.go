@@ -51,7 +51,7 @@ func (l *Link) handleCommands(messages []mqtt.Message) {
 		if address, _ := wire.ParseTopic(m.Topic); address.Channel == wire.ModelsChannel {
 			l.station.Piece(address.Piece, m.Payload)
 		} else {
-			l.station.Command(m.Payload, l.reply)
+			l.station.Command(m.Payload, m.Arrived, l.reply)
 		}
 	}
 }

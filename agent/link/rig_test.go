@@ -49,7 +49,7 @@ func (s *station) connect(url string, change ...func(*Options)) *station {
 			defer s.mu.Unlock()
 			s.policies = append(s.policies, string(pushed))
 		},
-		Command: func([]byte, func(wire.Reply)) {},
+		Command: func([]byte, time.Time, func(wire.Reply)) {},
 	})
 	s.t.Cleanup(s.Close)
 	return s

@@ -115,7 +115,7 @@ func (l *Link) keepStatus(ctx context.Context, s *session) error {
 	beats := time.NewTicker(heartbeat)
 	defer beats.Stop()
 	for {
-		if err := s.conn.Publish(ctx, l.statusMessage(wire.Encode(l.station.Status()))); err != nil {
+		if err := s.conn.Publish(ctx, l.statusMessage(fit(l.station.Status(), l.payloadLimit()))); err != nil {
 			return err
 		}
 		time.Sleep(leastGap)
@@ -139,7 +139,7 @@ func (l *Link) sayGoodbye(conn *mqtt.Conn) {
 	defer cancel()
 	status := l.station.Status()
 	status.Online = false
-	if conn.Publish(ctx, l.statusMessage(wire.Encode(status))) == nil {
+	if conn.Publish(ctx, l.statusMessage(fit(status, l.payloadLimit()))) == nil {
 		conn.Close()
 	}
 }

@@ -38,6 +38,7 @@ type slot struct {
 	identity
 	counter uint32
 	result  *agent.PartResult
+	noticed bool // by the station itself, so the PLC has no trigger to count the time from
 	shown   bool // the PLC has read it, so that an acknowledge can mean it
 }
 
@@ -107,8 +108,8 @@ func (h *handshake) status(state agent.GateState, now time.Time) (registers [sta
 	head := h.waiting[0]
 	head.shown = true
 	verdict := head.result.Verdict
-	// Past its deadline, and with another part on the line, a pass could let the wrong one through.
-	if verdict == core.Pass && (h.outOfStep || len(h.waiting) > 1 && now.After(head.result.Due)) {
+	// Past its deadline, a pass could let the wrong part through, unless it answers the latest trigger.
+	if verdict == core.Pass && (h.outOfStep || (head.noticed || len(h.waiting) > 1) && now.After(head.result.Due)) {
 		verdict = core.Error
 	}
 	code := verdictCode(verdict)

@@ -122,3 +122,13 @@ func TestText(t *testing.T) {
 	assert.Equal(t, "P-7", text{0x502d, 0x3720, 0x2000, 0x4141}.String())
 	assert.Equal(t, "?", text{0xff00}.String())
 }
+
+func TestAPassForANoticedPartEndsWithItsDeadline(t *testing.T) {
+	b := bench{now: noon}
+	part := b.enqueue(identity{})
+	part.noticed = true
+	b.decide(part, core.Pass)
+	assert.NotZero(t, b.bits()&passBit)
+	b.now = b.now.Add(2 * time.Second)
+	assert.EqualValues(t, readyBit|validBit|errorBit, b.bits())
+}

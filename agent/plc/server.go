@@ -67,7 +67,8 @@ func (s *Server) Close() {
 func (s *Server) notePart(result agent.PartResult) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.handshake.enqueue(identity{id: textOf(result.Part)}).result = &result
+	part := s.handshake.enqueue(identity{id: textOf(result.Part)})
+	part.result, part.noticed = &result, true
 }
 
 func (s *Server) status() [statusSize]uint16 {

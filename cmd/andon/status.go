@@ -63,6 +63,9 @@ func printStatus(status wire.Status) {
 	}
 	outbox, recent := status.Outbox, status.Recent
 	s.row("Backlog", "%d records (%d frames, %d labels), %s of %s; %d lost", outbox.Records, outbox.Frames, outbox.Labels, size(outbox.Bytes), size(outbox.Quota), outbox.Lost)
+	if outbox.SetAside > 0 {
+		s.row("", "%d of the lost could not be delivered, and are set aside", outbox.SetAside)
+	}
 	s.row("Recent frames", "%s of %s, which is %s", size(recent.Bytes), size(recent.Quota), days(recent.Days))
 	if recent.DaysWhenFull > 0 {
 		s.row("", "at this rate the quota holds %s", days(recent.DaysWhenFull))

@@ -37,7 +37,8 @@ type Answer struct {
 // ErrBadPolicy marks a policy that no station would take, and that was not sent.
 var ErrBadPolicy = errors.New("the policy was not sent")
 
-// Policy publishes a policy, retained, and waits up to patience for the station's status to show its hash.
+// Policy publishes a policy and waits up to patience for the station's status to show its hash. Only
+// then is it retained, and not if it was refused: it would replace a good one, and might apply later.
 func Policy(ctx context.Context, broker mqtt.Broker, station string, policy []byte, patience time.Duration) (Answer, error) {
 	parsed, err := decide.ParsePolicy(policy)
 	if err != nil {
@@ -50,21 +51,31 @@ func Policy(ctx context.Context, broker mqtt.Broker, station string, policy []by
 	defer conn.Close()
 	waiting, stop := context.WithTimeout(ctx, patience)
 	defer stop()
-	if err := conn.Publish(waiting, mqtt.Message{Topic: wire.PolicyChannel.Topic(station), Payload: policy, Retained: true}); err != nil {
+	answer := Answer{station, parsed.Version, decide.PolicySHA256(policy), Unanswered, "no station of that name has reported to this broker; check the name"}
+	message := mqtt.Message{Topic: wire.PolicyChannel.Topic(station), Payload: policy}
+	if err := conn.Publish(waiting, message); err != nil {
 		return Answer{}, fmt.Errorf("publishing the policy: %w", err)
 	}
-
-	answer := Answer{station, parsed.Version, decide.PolicySHA256(policy), Unanswered, "no station of that name has reported to this broker; check the name"}
+	offered := map[string]bool{} // by instance: a station that connects just now has missed it
 	statuses.Serve(waiting, func(messages []mqtt.Message) {
 		for _, m := range messages {
-			if answer.Result == Unanswered {
-				answer.hear(m)
+			var status wire.Status
+			if answer.Result != Unanswered || json.Unmarshal(m.Payload, &status) != nil {
+				continue
+			}
+			if answer.hear(status, m.Retained); answer.Result != Unanswered {
+				stop()
+			} else if status.Online && !m.Retained && !offered[status.Instance] {
+				offered[status.Instance] = true
+				conn.Send(waiting, message)
 			}
 		}
-		if answer.Result != Unanswered {
-			stop()
-		}
 	})
+	if message.Retained = true; answer.Result != Refused {
+		if err := conn.Publish(ctx, message); err != nil {
+			return answer, fmt.Errorf("leaving the policy on the broker: %w", err)
+		}
+	}
 	return answer, nil
 }
 
@@ -82,14 +93,12 @@ func listen(ctx context.Context, broker mqtt.Broker, topic string) (*mqtt.Conn, 
 	return conn, inbox, nil
 }
 
-func (a *Answer) hear(m mqtt.Message) {
-	var status wire.Status
+func (a *Answer) hear(status wire.Status, retained bool) {
 	switch {
-	case json.Unmarshal(m.Payload, &status) != nil:
 	case status.PolicySHA256 == a.SHA256:
 		a.Result, a.Reason = InForce, ""
 	// A retained refusal is from before this push, and its cause may be gone.
-	case status.Refused != nil && status.Refused.SHA256 == a.SHA256 && !m.Retained:
+	case status.Refused != nil && status.Refused.SHA256 == a.SHA256 && !retained:
 		a.Result, a.Reason = Refused, status.Refused.Reason
 	case status.Online:
 		a.Reason = "the station is online; check that the broker lets you write its policy topic, and takes a message of this size"

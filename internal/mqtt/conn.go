@@ -17,6 +17,7 @@ type Message struct {
 	Topic    string
 	Payload  []byte
 	Retained bool
+	Arrived  time.Time // of one that was received
 }
 
 // Client describes this end of a connection.
@@ -62,7 +63,7 @@ func Dial(ctx context.Context, broker Broker, client Client) (*Conn, error) {
 		}).
 		SetConnectionLostHandler(func(_ paho.Client, err error) { c.lose(fmt.Errorf("the connection was lost: %w", err)) }).
 		SetDefaultPublishHandler(func(_ paho.Client, m paho.Message) {
-			client.Receive(Message{m.Topic(), m.Payload(), m.Retained()})
+			client.Receive(Message{m.Topic(), m.Payload(), m.Retained(), time.Now()})
 		})
 	if client.Will != nil {
 		options.SetBinaryWill(client.Will.Topic, client.Will.Payload, 1, client.Will.Retained)

@@ -286,3 +286,22 @@ rules:
 	}))
 	assert.GreaterOrEqual(t, stored, 3)
 }
+
+func TestAFoldersLateImageDoesNotAnswerTheNextTrigger(t *testing.T) {
+	t.Parallel()
+	for cause, camera := range map[string]string{`that of part "P1"`: `source: in, pattern: "{part}"`, "an earlier trigger": "source: in"} {
+		s := site.New(t, strings.Replace(folderRule, "source: in", camera, 1)+"    trigger: external\n    deadline: 1m").Start()
+		assert.Equal(t, core.Error, site.Call[wire.Outcome](s, "POST", "/api/v1/trigger", `{"part": "P1", "deadline_ms": 300}`).Verdict)
+		answered := make(chan wire.Outcome, 1)
+		go func() { answered <- site.Call[wire.Outcome](s, "POST", "/api/v1/trigger", `{"part": "P2"}`) }()
+		dropped := 0
+		rig.Wait(t, "the answer", func() bool { // an image counts only once the trigger waits
+			dropped++
+			s.Drop(fmt.Sprint(dropped, "/P1.png"), 0.1)
+			return len(answered) > 0
+		})
+		outcome := <-answered
+		assert.Equal(t, core.Error, outcome.Verdict)
+		assert.Contains(t, outcome.Inspections[0].Reason, cause)
+	}
+}

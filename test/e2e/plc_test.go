@@ -22,6 +22,7 @@ import (
 	"github.com/simonvetter/modbus"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sys/unix"
 
 	"andon/agent/wire"
 	"andon/internal/core"
@@ -258,4 +259,20 @@ func TestPartsThatTheStationNoticesQueueForThePLC(t *testing.T) {
 	require.NoError(t, l.client.Open())
 	assert.Error(t, l.client.WriteRegister(0, 1))
 	l.AwaitLog("not under plc.allow")
+}
+
+func TestAFileGivesThePLCOneResultEvenIfItsRecordCannotBeStored(t *testing.T) {
+	t.Parallel()
+	l := &plcLine{t: t, port: rig.FreePort(t)}
+	l.Station = site.New(t, fmt.Sprintf(`plc: {listen: "127.0.0.1:%d", rules: [crack]}`, l.port)+folderRule+"    deadline: 1m")
+	l.Drop("from before the start.png", 0.1)
+	l.connect().AwaitInspection("the old file", func(wire.Inspection) bool { return true })
+	var limit unix.Rlimit
+	require.NoError(t, unix.Prlimit(l.PID(), unix.RLIMIT_FSIZE, nil, &limit))
+	require.NoError(t, unix.Prlimit(l.PID(), unix.RLIMIT_FSIZE, &unix.Rlimit{Cur: 1, Max: limit.Max}, nil))
+	l.Drop("a.png", 0.1)
+	l.AwaitLog("records cannot be stored")
+	require.NoError(t, unix.Prlimit(l.PID(), unix.RLIMIT_FSIZE, &limit, nil))
+	l.AwaitInspection("the second try", func(i wire.Inspection) bool { return i.Source == "a.png" })
+	assert.EqualValues(t, 1, l.await(plcPass)[9], "results waiting")
 }

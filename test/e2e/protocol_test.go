@@ -251,6 +251,12 @@ func TestPolicyPushWaitsForTheStationsAnswer(t *testing.T) {
 	older := push(crackPolicy(3, strictThresholds), "1m")
 	assert.Equal(t, 1, older.Status)
 	assert.Contains(t, older.Stderr, "older than version 4")
+	retained := awaitLine(t, broker.Subscribe("andon/v1/s/policy"), "the retained policy", func(decide.Policy) bool { return true })
+	assert.EqualValues(t, 4, retained.Version, "a refused policy must not stay on the broker")
+
+	s.Configure(linkedTo(broker.URL()) + strings.Replace(folderRule, "id: crack", "id: renamed", 1))
+	s.Reload()
+	assert.Contains(t, strings.Join(s.Status().Problems, ""), `a rule "crack", which the config lacks`)
 	assert.EqualValues(t, 4, site.Ask[decide.Policy](s, "policy", "show")[0].Version)
 }
 

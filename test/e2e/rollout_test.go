@@ -320,3 +320,40 @@ func TestATrialByLotKeepsLotsWholeAndStopsItselfAtItsGuard(t *testing.T) {
 	assert.Nil(t, after.Trial)
 	assert.True(t, s.Status().Rules["crack"].Trial.Stopped)
 }
+
+func TestADamagedPushedModelPassesNothingUntilItIsPushedAgain(t *testing.T) {
+	t.Parallel()
+	s := connectedStation(t, rig.StartMosquitto(t).URL(), postedRule)
+	path, hash := gainModel(t, 0.5)
+	policy := crackPolicy(1, thresholdsFor(hash, 0.01, 0.02))
+	require.Zero(t, pushModel(t, s, path, policy).Status)
+	s.Stop()
+	require.NoError(t, os.Truncate(s.Path("data/models/"+strings.TrimPrefix(string(hash), "sha256:")+"/model.onnx"), 100))
+
+	blind := postGrey(s.Start(), 0.1, "")
+	assert.Equal(t, core.Review, blind.Verdict)
+	assert.Contains(t, blind.Reason, "pushed model is damaged")
+	require.Zero(t, pushModel(t, s, path, policy).Status)
+	assert.Equal(t, core.Reject, postGrey(s, 0.1, "").Verdict)
+
+	s.Configure(postedRule + "    bounds: {review_at: [0.1, 0.5]}")
+	s.Reload()
+	bounded := postGrey(s, 0.1, "")
+	assert.Equal(t, core.Pass, bounded.Verdict)
+	assert.NotEqual(t, hash, bounded.Model)
+}
+
+func TestACandidateThatMissesItsDeadlinesBreaksItsGuard(t *testing.T) {
+	t.Parallel()
+	s := connectedStation(t, rig.StartMosquitto(t).URL(), postedRule)
+	path := filepath.Join(t.TempDir(), "slow.onnx")
+	tinymodel.Slow(t, path)
+	hash, err := infer.Hash(path)
+	require.NoError(t, err)
+	require.Zero(t, pushModel(t, s, path, crackPolicy(1, trialOf("t3", `"mode": "station", "max_alarm_rate": 0.01`, thresholdsFor(hash, 0.3, 0.8)))).Status)
+	rig.Wait(t, "the guard", func() bool {
+		late := postGrey(s, 0.1, "deadline_ms=20")
+		require.True(t, late.Trial == nil || late.Model == hash && late.Verdict == core.Error)
+		return s.Status().Rules["crack"].Trial.Stopped
+	})
+}
