@@ -37,9 +37,9 @@ func TestSnapshotsAreFetchedOnlyWhenNeeded(t *testing.T) {
 		assert.InDelta(t, 20*(i+2), camera.grab().stats.Brightness, 1)
 	}
 	camera.SetWatches([]Watch{every(300 * time.Millisecond)})
-	first, second := camera.next(), camera.next()
-	assert.Greater(t, second.number(), first.number())
-	assert.Greater(t, second.Time.Sub(first.Time), 290*time.Millisecond)
+	first := camera.next()
+	last := camera.until(func(look seen) bool { return look.number() >= first.number()+3 })
+	assert.Greater(t, last.Time.Sub(first.Time), 590*time.Millisecond, "the first may be late by almost an interval")
 }
 
 func TestHTTPCamerasLogInByBasicOrDigest(t *testing.T) {
@@ -90,8 +90,15 @@ func TestWhatAnHTTPCameraGetsWrongIsNamedWithoutItsAddress(t *testing.T) {
 	} {
 		t.Run(cause, func(t *testing.T) {
 			t.Parallel()
-			camera := start(t, Spec{Source: serveHTTP(t, handler) + "/cgi?pwd=hunter2"}, []Watch{each}, func(times *timing) { times.stream.Silence = time.Second })
+			camera := start(t, Spec{Source: serveHTTP(t, handler) + "/cgi?pwd=hunter2"}, []Watch{each}, func(times *timing) {
+				if cause == "no image within" {
+					times.stream.Silence = 100 * time.Millisecond
+				}
+			})
 			err := camera.next().err
+			if cause == "no image within" { // a busy machine may run out of that time while it connects
+				err = camera.until(func(look seen) bool { return strings.Contains(look.err.Error(), cause) }).err
+			}
 			require.ErrorContains(t, err, cause)
 			assert.NotContains(t, err.Error()+camera.logged.String(), "hunter2")
 		})

@@ -31,7 +31,8 @@ func TestMain(m *testing.M) {
 	if source := os.Getenv(stationVariable); source != "" {
 		beStation(source)
 	}
-	_ = flag.Set("test.parallel", "6") // they mostly wait for streams to play
+	flag.Parse()
+	_ = flag.Set("test.parallel", "16") // they mostly wait for streams to play
 	os.Exit(mats.NoneLeft(m.Run()))
 }
 
@@ -60,6 +61,7 @@ func start(t *testing.T, spec Spec, watches []Watch, changes ...func(*timing)) s
 	times := defaultTiming
 	times.firstRetry, times.lastRetry, times.reminder = 20*time.Millisecond, 200*time.Millisecond, 300*time.Millisecond
 	times.folder.Poll, times.folder.Settle, times.folder.Damaged = 20*time.Millisecond, 20*time.Millisecond, 200*time.Millisecond
+	times.stream.Silence = rig.Patience
 	times.frozen, times.partWait, times.stream.Lag, times.folder.Partial = rig.Patience, rig.Patience, rig.Patience, rig.Patience
 	for _, change := range changes {
 		change(&times)

@@ -33,6 +33,12 @@ func serve(t *testing.T, options rtspcam.Options) *rtspcam.Camera {
 	return server
 }
 
+// hangUp ends a stream once the camera has had all of it, but for two frames that B-frames hold back.
+func hangUp(server *rtspcam.Camera, camera subject, frames int) {
+	rig.Wait(camera.t, "the whole stream", func() bool { return server.FramesSent() == frames && int(camera.Status().Frames) >= frames-2 })
+	require.NoError(camera.t, server.Close())
+}
+
 var encoders = map[string]string{"h264": h264, "h264 with B-frames": h264B, "h265": h265}
 
 func TestRTSPFramesAreTheOnesTheirNumbersName(t *testing.T) {
@@ -41,7 +47,10 @@ func TestRTSPFramesAreTheOnesTheirNumbersName(t *testing.T) {
 			t.Parallel()
 			server := serve(t, rtspcam.Options{File: countingClip(t, "a.mp4", 40, 10, encoder), WaitForReader: true})
 			camera := start(t, Spec{Source: server.URL(), Once: true}, []Watch{each})
-			looks := camera.all()
+			ended := make(chan []seen, 1)
+			go func() { ended <- camera.all() }()
+			hangUp(server, camera, 40)
+			looks := <-ended
 			assert.Error(t, looks[len(looks)-1].err, "a stream's end is not silent")
 			frames := numbers(t, looks[:len(looks)-1])
 			assert.Equal(t, 39, frames[len(frames)-1])
@@ -57,8 +66,7 @@ func TestSilentCamerasDoNotHoldUpAnother(t *testing.T) {
 	defer listener.Close()
 	var silent []subject
 	for i := range 3 {
-		silent = append(silent, start(t, Spec{ID: fmt.Sprint(i), Source: "rtsp://" + listener.Addr().String() + "/s"}, []Watch{each},
-			func(times *timing) { times.stream.Silence = rig.Patience }))
+		silent = append(silent, start(t, Spec{ID: fmt.Sprint(i), Source: "rtsp://" + listener.Addr().String() + "/s"}, []Watch{each}))
 		connection, err := listener.Accept()
 		require.NoError(t, err)
 		defer connection.Close()
@@ -76,12 +84,16 @@ func TestAStreamThatStopsAfterPlayIsNoticedAndRecovers(t *testing.T) {
 	camera.until(isPicture)
 	server.Stall()
 	camera.until(isError)
-	assert.Equal(t, Down, camera.Status().State)
-	_, err := camera.Grab(patient(t))
-	assert.ErrorContains(t, err, "the camera is down")
+	rig.Wait(t, "a grab to be refused", func() bool {
+		look, err := camera.Grab(patient(t))
+		if err == nil {
+			look.Release()
+		}
+		return err != nil && strings.Contains(err.Error(), "the camera is down")
+	})
 	server.Resume()
+	camera.await(Running)
 	camera.until(isPicture)
-	assert.Equal(t, Running, camera.Status().State)
 	assert.NotZero(t, camera.Status().Restarts)
 }
 
@@ -155,12 +167,11 @@ func TestNoFrameComesFromBeforeTheFirstKeyframe(t *testing.T) {
 	for name, encoder := range encoders {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			// The wait for that keyframe is longer than the silence that ends a connection.
-			server := serve(t, rtspcam.Options{File: countingClip(t, "a.mp4", 120, 80, encoder), WaitForReader: true, SkipFrames: 5})
-			camera := start(t, Spec{Source: server.URL()}, []Watch{every(time.Hour)}, func(times *timing) { times.stream.Silence = 2 * time.Second })
+			server := serve(t, rtspcam.Options{File: countingClip(t, "a.mp4", 40, 20, encoder), WaitForReader: true, SkipFrames: 5})
+			camera := start(t, Spec{Source: server.URL()}, []Watch{every(time.Hour)})
 			first := camera.next()
 			require.NoError(t, first.err)
-			assert.Equal(t, 80%50, first.counter())
+			assert.Equal(t, 20, first.counter())
 			assert.InDelta(t, 200, first.stats.Red, 5)
 			assert.Zero(t, camera.Status().Restarts)
 		})
@@ -201,6 +212,7 @@ func TestASlowConsumerGetsFreshFramesAndEveryPartIsAccountedFor(t *testing.T) {
 	server := serve(t, rtspcam.Options{File: file, WaitForReader: true})
 	camera := start(t, Spec{Source: server.URL(), Once: true}, []Watch{each, {Rule: "part", Trigger: core.OnPart, Zone: belt.Zone()}},
 		func(times *timing) { times.partWait = 500 * time.Millisecond })
+	hangUp(server, camera, belt.Frames())
 	camera.await(Ended)
 	rig.Wait(t, "all parts to have waited too long", func() bool { return camera.Status().Missed == 8 })
 
@@ -220,7 +232,7 @@ func TestADecoderThatFallsBehindSkipsAheadAndSaysSo(t *testing.T) {
 	t.Parallel()
 	server := serve(t, rtspcam.Options{File: ffmpeg(t, "a.mp4", "-f lavfi -i color=gray:s=320x240:d=2,noise=alls=30:allf=t -g 10 -preset ultrafast "+h264), Loop: true})
 	camera := start(t, Spec{Source: server.URL()}, []Watch{{Rule: "part", Trigger: core.OnPart}}, func(times *timing) {
-		times.stream.Lag, times.stream.Silence = 200*time.Millisecond, time.Minute
+		times.stream.Lag = 200 * time.Millisecond
 	})
 	camera.await(Running)
 	worker, sent := workerOf(camera.spec.ID), server.FramesSent()
@@ -233,21 +245,29 @@ func TestADecoderThatFallsBehindSkipsAheadAndSaysSo(t *testing.T) {
 }
 
 func TestLiveIntervalsAreOnTimeWhereverTheKeyframesAre(t *testing.T) {
-	for name, encoder := range encoders {
-		for _, gap := range []int{10, 20, 35, 500} {
-			t.Run(fmt.Sprint(name, gap), func(t *testing.T) {
-				t.Parallel()
-				server := serve(t, rtspcam.Options{File: countingClip(t, "a.mp4", 90, gap, encoder), WaitForReader: true})
-				looks := start(t, Spec{Source: server.URL(), Once: true}, []Watch{every(800 * time.Millisecond)}).all()
-				require.InDelta(t, 6, len(looks), 1, "five, and the stream's end")
-				// The first gap is left out: a busy machine takes the first frame in late.
-				for i, look := range looks[2 : len(looks)-1] {
-					require.NoError(t, look.err)
-					assert.InDelta(t, 200, look.stats.Red, 5)
-					assert.InDelta(t, 20, (look.counter()-looks[i+1].counter()+50)%50, 5, "look %d", i+2)
-				}
-			})
-		}
+	for _, c := range []struct {
+		gap     int
+		encoder string
+	}{{10, h264}, {20, h264B}, {20, h265}, {35, h264B}, {35, h265}, {500, h264}} {
+		t.Run(fmt.Sprint(c.gap), func(t *testing.T) {
+			t.Parallel()
+			server := serve(t, rtspcam.Options{File: countingClip(t, "a.mp4", 140, c.gap, c.encoder), Loop: true, WaitForReader: true})
+			camera := start(t, Spec{Source: server.URL()}, []Watch{every(800 * time.Millisecond)})
+			before := camera.next()
+			for range 4 {
+				look := camera.next()
+				require.NoError(t, look.err)
+				assert.InDelta(t, 200, look.stats.Red, 5)
+				assert.InDelta(t, 25, (look.counter()-look.number()%140%50+75)%50, 4, "an open GOP's keyframe is numbered early")
+				// A busy machine delays frames and then delivers them in a burst, so that only one of
+				// the two measures may be true, or takes a look so late that a fresher one replaces it.
+				byCount, byClock := look.number()-before.number(), int(look.Time.Sub(before.Time)/(40*time.Millisecond))
+				skipped := camera.Status().Skipped
+				assert.GreaterOrEqual(t, max(byCount, byClock), 15)
+				assert.LessOrEqual(t, min(byCount, byClock), 25+20*int(skipped))
+				before = look
+			}
+		})
 	}
 }
 

@@ -81,29 +81,30 @@ func TestRulesShareOneLook(t *testing.T) {
 func TestAVideoPlaysAtItsOwnPaceAndThenHasEnded(t *testing.T) {
 	t.Parallel()
 	begun := time.Now()
-	camera := start(t, Spec{Source: countingClip(t, "a.mp4", 100, 25, h264)}, []Watch{every(time.Second)})
-	camera.next()
-	asked := time.Now()
-	grabbed := camera.grab()
-	assert.False(t, grabbed.Time.Before(asked))
-	assert.Equal(t, grabbed.number()%50, grabbed.counter())
+	camera := start(t, Spec{Source: countingClip(t, "a.mp4", 35, 25, h264)}, []Watch{every(400 * time.Millisecond)})
 	camera.await(Ended)
-	assert.Greater(t, time.Since(begun), 99*40*time.Millisecond)
+	assert.Greater(t, time.Since(begun), 34*40*time.Millisecond)
 	assert.Empty(t, camera.Status().LastError)
-	assert.Equal(t, 75, camera.next().number(), "the freshest look stays on offer")
+	assert.Equal(t, 30, camera.next().number(), "the freshest look stays on offer")
 	_, err := camera.Grab(patient(t))
 	assert.ErrorIs(t, err, errEnded)
 }
 
-func TestAKilledWorkerResumesItsVideo(t *testing.T) {
+func TestAKilledWorkerResumesItsVideoAndAnswersGrabs(t *testing.T) {
 	t.Parallel()
-	camera := start(t, Spec{Source: countingClip(t, "a.mp4", 500, 25, h264)}, []Watch{each})
+	source := ffmpeg(t, "long.mp4", "-stream_loop 59 -i "+countingClip(t, "a.mp4", 50, 25, h264)+" -c copy")
+	camera := start(t, Spec{Source: source}, []Watch{each})
 	last := camera.until(func(s seen) bool { return s.number() >= 10 })
 	require.NoError(t, syscall.Kill(workerOf(camera.spec.ID), syscall.SIGKILL))
 	camera.until(isError)
 	resumed := camera.until(isPicture)
 	assert.Greater(t, resumed.number(), last.number())
 	assert.Equal(t, resumed.number()%50, resumed.counter())
+
+	asked := time.Now()
+	grabbed := camera.grab()
+	assert.False(t, grabbed.Time.Before(asked))
+	assert.Equal(t, grabbed.number()%50, grabbed.counter())
 }
 
 func TestACutVideoIsNoCleanEnd(t *testing.T) {

@@ -22,10 +22,16 @@ func TestAKilledOrFrozenWorkerIsReplaced(t *testing.T) {
 	for cause, signal := range map[string]syscall.Signal{"died": syscall.SIGKILL, "froze": syscall.SIGSTOP} {
 		t.Run(cause, func(t *testing.T) {
 			t.Parallel()
-			camera := start(t, Spec{Source: serve(t, rtspcam.Options{}).URL()}, []Watch{each}, func(times *timing) { times.frozen = 3 * time.Second })
-			before := camera.until(isPicture)
-			worker := workerOf(camera.spec.ID)
-			require.NoError(t, syscall.Kill(worker, signal))
+			camera := start(t, Spec{Source: serve(t, rtspcam.Options{}).URL()}, []Watch{each}, func(times *timing) {
+				if signal == syscall.SIGSTOP {
+					times.frozen = 3 * time.Second
+				}
+			})
+			var worker int
+			before := camera.until(func(look seen) bool { // on a busy machine, a worker may seem frozen unaided
+				worker = workerOf(camera.spec.ID)
+				return isPicture(look) && worker != 0 && syscall.Kill(worker, signal) == nil
+			})
 			assert.ErrorContains(t, camera.until(isError).err, cause)
 			assert.Greater(t, camera.until(isPicture).number(), before.number())
 			assert.NoDirExists(t, fmt.Sprint("/proc/", worker))

@@ -140,7 +140,7 @@ func (b *backlog) await(ready func() bool) {
 		return
 	}
 	late := false
-	alarm := time.AfterFunc(b.timing.heartbeat(), func() {
+	alarm := time.AfterFunc(b.timing.Heartbeat(), func() {
 		b.mu.Lock()
 		defer b.mu.Unlock()
 		late = true

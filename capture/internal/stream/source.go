@@ -100,14 +100,14 @@ func Open(config Config) (Source, error) {
 	return nil, fmt.Errorf("a %s source is not a stream", config.Kind)
 }
 
-// heartbeat is the longest that a source sleeps in one step.
-func (t Timing) heartbeat() time.Duration { return t.Silence / 5 }
+// Heartbeat is the longest that a source sleeps in one step.
+func (t Timing) Heartbeat() time.Duration { return min(t.Silence/5, time.Second) }
 
 // pause sleeps until then, and reports false if it woke before.
 func pause(until time.Time, demand Demand, timing Timing) bool {
 	if wait := time.Until(until); wait > 0 {
 		select {
-		case <-time.After(min(wait, timing.heartbeat())):
+		case <-time.After(min(wait, timing.Heartbeat())):
 		case <-demand.Changed:
 		}
 	}

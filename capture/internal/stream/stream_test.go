@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 	"testing/iotest"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -120,6 +121,22 @@ func TestABacklogResumesAtAKeyframeAfterALoss(t *testing.T) {
 	}
 	assert.Equal(t, []int{0, 1, 4, 5}, numbers)
 	assert.Equal(t, 2, slices.IndexFunc(b.units, func(u unit) bool { return u.afterLoss }))
+}
+
+func TestALongKeyframeGapStartsAndAnEndlessOneIsNamed(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		config := Config{Timing: Timing{Silence: 5 * time.Second, Keyframe: time.Minute, Lag: 2 * time.Second}}
+		smart, refreshing := newBacklog("cam", config), newBacklog("cam", config)
+		for second := range 70 {
+			smart.push(unit{key: second == 50, captured: time.Now()})
+			refreshing.push(unit{captured: time.Now()})
+			time.Sleep(time.Second)
+		}
+		assert.NoError(t, smart.err)
+		assert.Len(t, smart.units, 20)
+		assert.ErrorContains(t, refreshing.err, "intra refresh")
+		assert.Empty(t, refreshing.units)
+	})
 }
 
 func TestKeyframesThatFallOnAnIntervalSpareAllOtherFrames(t *testing.T) {

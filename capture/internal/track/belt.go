@@ -125,6 +125,12 @@ func (b *belt) contradicts(bgr []byte, light colour) bool {
 	return unchanged > uncovered/8
 }
 
+// sweep notes that a whole part has passed over the box. With narrow gaps and a fast belt, a pixel
+// there can be covered in every frame without being a piece of the machine.
+func (b *belt) sweep(box box) {
+	box.each(b.view.Size, func(i int) { b.covered[i] = min(b.covered[i], 1) })
+}
+
 // absorb takes what lies in the box for a piece of the machine.
 func (b *belt) absorb(box box) {
 	box.grown(2).each(b.view.Size, func(i int) {

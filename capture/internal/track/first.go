@@ -51,9 +51,27 @@ func newBelt(view View, bgr []byte, known *colour) *belt {
 	}
 	b.noise = b.leeway
 	for _, part := range parts {
-		part.box.grown(2).each(view.Size, func(i int) { b.bare[i], b.guessed[i] = b.usual, true })
+		part.box.grown(2).each(view.Size, func(i int) { b.guessed[i] = true })
+	}
+	for _, part := range parts {
+		under := b.around(part.box)
+		part.box.grown(2).each(view.Size, func(i int) { b.bare[i] = under })
 	}
 	return b
+}
+
+// around is the belt's colour beside a box, which under uneven light is not the usual one.
+func (b *belt) around(box box) colour {
+	var ring []int
+	box.grown(5).each(b.view.Size, func(i int) {
+		if b.view.Inside[i] != 0 && !b.guessed[i] && b.bare[i].distance(b.usual) <= b.leeway {
+			ring = append(ring, i)
+		}
+	})
+	if len(ring) < leastArea {
+		return b.usual
+	}
+	return b.commonest(ring)
 }
 
 // commonest returns the median of the largest group of like colours.

@@ -94,8 +94,8 @@ func (t *Tracker) update(blobs []blob, frame int) (vanished []*track) {
 		case host >= 0 && t.twoParts(blobs[pairs[host].blob]): // it touches another part
 			pairs[host].track.done = pairs[host].track.done && track.done
 		case host >= 0: // it was a piece of that part
-			pairs[host].track.done = pairs[host].track.done || track.done && track.blob.area > blobs[pairs[host].blob].area/3
-		case track.misses > 2 || expected.area() == 0:
+			pairs[host].track.done = pairs[host].track.done || track.done && track.moved() && track.blob.area > blobs[pairs[host].blob].area/3
+		case track.misses > 2 || expected.area() == 0 || !track.entered && t.sizes.speck(track.blob):
 			vanished = append(vanished, track)
 		default:
 			tracks = append(tracks, track)

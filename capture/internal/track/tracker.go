@@ -149,6 +149,7 @@ func (t *Tracker) inspect(parts []Part, track *track) []Part {
 	}
 	if track.blob.whole() {
 		t.sizes.learn(track.blob)
+		t.belt.sweep(track.expected(track.seen-1, 1).union(track.expected(track.seen+1, 1)))
 		t.colour = new(t.belt.usual.lit(t.belt.light))
 	}
 	best := track.best[0]

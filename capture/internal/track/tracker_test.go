@@ -126,6 +126,7 @@ func TestEachPartIsSeenOnceWhenCentred(t *testing.T) {
 	discs := row(5, 100, 90, 200, disc(24))
 	broken := func(x, y float64) bool { return disc(25)(x, y) && math.Abs(x+0.3*y) > 2.5 }
 	crumbly := func(x, y float64) bool { return disc(22)(x, y) || disc(4)(x+20, y-20) }
+	banded := func(x, y float64) bool { return bar(40, 40)(x, y) && math.Abs(x) > 3.2 }
 	ring := func(x, y float64) bool { return disc(26)(x, y) && !disc(19)(x, y) || disc(8)(x, y) }
 	rails := func(_, y, _ int) float64 {
 		if y < 9 || y >= side-9 {
@@ -147,21 +148,30 @@ func TestEachPartIsSeenOnceWhenCentred(t *testing.T) {
 			}
 			return 0
 		}},
-		"flicker":           {parts: discs, belt: 120, light: func(frame int) float64 { return 1 + 0.15*math.Sin(float64(frame)*1.7) }},
-		"dusk":              {parts: discs, belt: 120, light: func(frame int) float64 { return 1 - float64(frame)/250 }},
-		"small and fast":    {parts: row(8, 100, 45, 200, disc(5)), travel: steady(12), frames: 50},
-		"small and dense":   {parts: row(20, 100, 18, 200, disc(7))},
-		"crawling":          {parts: discs[:1], travel: steady(0.15), frames: 900},
-		"nearly fills":      {parts: row(4, 100, 110, 200, bar(70, 70))},
-		"two sizes":         {parts: append(row(3, 100, 80, 200, disc(28)), row(3, 340, 50, 200, disc(7))...)},
-		"bright and burnt":  {parts: append(row(2, 100, 90, 220, disc(24)), row(2, 280, 90, 25, disc(24))...)},
-		"broken in two":     {parts: append(row(2, 100, 90, 200, disc(25)), row(3, 280, 90, 200, broken)...)},
-		"with a crumb":      {parts: row(5, 100, 90, 200, crumbly)},
-		"rings":             {parts: row(5, 100, 90, 200, ring)},
-		"two lanes":         {parts: []thing{{100, -20, 200, disc(12)}, {100, 20, 200, disc(12)}, {150, 20, 200, disc(12)}, {160, -20, 200, disc(12)}}},
-		"centred at start":  {parts: row(4, 0, 90, 200, disc(31))},
-		"speeds up":         {parts: discs, travel: func(frame int) float64 { return float64(frame*frame) / 38 }},
-		"doubles its speed": {parts: discs, travel: func(frame int) float64 { return float64(3*frame + 4*max(0, frame-70)) }},
+		"flicker":             {parts: discs, belt: 120, light: func(frame int) float64 { return 1 + 0.15*math.Sin(float64(frame)*1.7) }},
+		"dusk":                {parts: discs, belt: 120, light: func(frame int) float64 { return 1 - float64(frame)/250 }},
+		"small and fast":      {parts: row(8, 100, 45, 200, disc(5)), travel: steady(12), frames: 50},
+		"small and dense":     {parts: row(20, 100, 18, 200, disc(7))},
+		"crawling":            {parts: discs[:1], travel: steady(0.15), frames: 900},
+		"nearly fills":        {parts: row(4, 100, 110, 200, bar(70, 70))},
+		"fills, close behind": {parts: append(row(1, 100, 0, 200, bar(72, 74)), row(5, 182, 82, 110, bar(72, 74))...), travel: steady(11), frames: 60},
+		"fills at the start":  {parts: row(4, 4, 100, 110, bar(68, 72))},
+		"ghost of a shadow": {parts: discs, fixed: func(x, y, frame int) float64 {
+			if frame >= 132 && frame < 146 && disc(3)(float64(x-44-4*(frame/140)), float64(y-4)) {
+				return 60
+			}
+			return 0
+		}},
+		"split by a dark band": {parts: append(row(2, 100, 90, 200, bar(40, 40)), row(2, 280, 90, 200, banded)...)},
+		"two sizes":            {parts: append(row(3, 100, 80, 200, disc(28)), row(3, 340, 50, 200, disc(7))...)},
+		"bright and burnt":     {parts: append(row(2, 100, 90, 220, disc(24)), row(2, 280, 90, 25, disc(24))...)},
+		"broken in two":        {parts: append(row(2, 100, 90, 200, disc(25)), row(3, 280, 90, 200, broken)...)},
+		"with a crumb":         {parts: row(5, 100, 90, 200, crumbly)},
+		"rings":                {parts: row(5, 100, 90, 200, ring)},
+		"two lanes":            {parts: []thing{{100, -20, 200, disc(12)}, {100, 20, 200, disc(12)}, {150, 20, 200, disc(12)}, {160, -20, 200, disc(12)}}},
+		"centred at start":     {parts: row(4, 0, 90, 200, disc(31))},
+		"speeds up":            {parts: discs, travel: func(frame int) float64 { return float64(frame*frame) / 38 }},
+		"doubles its speed":    {parts: discs, travel: func(frame int) float64 { return float64(3*frame + 4*max(0, frame-70)) }},
 		"indexes": {parts: row(4, 90, 90, 200, disc(24)), frames: 190, travel: func(frame int) float64 {
 			return float64(frame/40*90 + min(frame%40, 10)*9)
 		}},

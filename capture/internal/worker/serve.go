@@ -112,7 +112,7 @@ func (w *child) serve(job Job) (err error) {
 		if !shot.Captured.IsZero() {
 			progress = Progress{max(progress.Next, shot.Number+1), shot.At, shot.Captured, frames.size}
 		}
-		if len(sightings) > 0 || news || end != nil || time.Since(reported) > job.Source.Timing.Silence/20 {
+		if len(sightings) > 0 || news || end != nil || time.Since(reported) > job.Source.Timing.Heartbeat()/4 {
 			if err := w.reports.Encode(Report{Progress: progress, Sightings: sightings, Coming: coming}); err != nil {
 				return err
 			}
