@@ -84,7 +84,7 @@ func cpuTime() time.Duration {
 // BenchmarkPages times each page over HTTP. Filling a hub takes minutes and over a gigabyte, so
 // ANDON_BENCH_HUB can name a folder in which the hubs are kept for the next run.
 func BenchmarkPages(b *testing.B) {
-	for _, p := range []plant{{"8 rules in 30 days", 4, 2, 30}, {"1 rule in 7 days", 1, 1, 7}} {
+	for _, p := range []plant{{"8 rules in 30 days", 4, 2, 30}, {"1 rule in 7 days", 1, 1, 7}, {"100 rules in 30 days", 50, 2, 30}} {
 		b.Run(p.name, func(b *testing.B) {
 			data := filepath.Join(cmp.Or(os.Getenv("ANDON_BENCH_HUB"), b.TempDir()), p.name)
 			h, err := Start(b.Context(), Options{Data: data, Listen: "127.0.0.1:0", BrokerListen: "127.0.0.1:0", Log: slog.New(slog.DiscardHandler)})
@@ -110,14 +110,14 @@ func BenchmarkPages(b *testing.B) {
 // Each is a name, a path, and a body to post.
 var benchPages = [][3]string{
 	{"overview", "/"}, {"overview of a day", "/?period=24h"}, {"overview of all time", "/?period=all"},
-	{"overview of a SKU and shift", "/?period=30d&sku=S3&shift=1"}, {"overview of a lot", "/?lot=L0-7"},
+	{"overview of a SKU and shift", "/?period=30d&sku=S3&shift=1"}, {"overview of a lot", "/?lot=L0-2"},
 	{"review", "/review"}, {"claim", "/api/v1/queue/claim", `{"count": 12}`},
 	{"label", "/api/v1/inspections/station-0/k3f7x2m7qa4bz6wd-10/labels", `{"label": "good"}`},
 	{"parts", "/inspections"}, {"parts far back", "/inspections?skip=900000"}, {"no such SKU", "/inspections?sku=none"},
 	{"escapes", "/inspections?verdict=pass&label=defect"}, {"overrides", "/inspections?station=station-0&rule=rule-0&overridden=true"},
-	{"a station's lot", "/inspections?station=station-0&lot=L0-7&order=score"}, {"a station's part", "/inspections?station=station-0&part=P0-77"},
+	{"a station's lot", "/inspections?station=station-0&lot=L0-2&order=score"}, {"a station's part", "/inspections?station=station-0&part=P0-77"},
 	{"a station's frames", "/inspections?station=station-0&verdict=reject&has_frame=true"}, {"overview of a station", "/?station=station-0&period=all"},
-	{"part", "/inspections?part=P0-77"}, {"lot by score", "/inspections?lot=L0-7&verdict=pass&order=score"}, {"lot by time", "/inspections?lot=L0-7&verdict=pass"},
+	{"part", "/inspections?part=P0-77"}, {"lot by score", "/inspections?lot=L0-2&verdict=pass&order=score"}, {"lot by time", "/inspections?lot=L0-2&verdict=pass"},
 	{"inspection", "/inspections/station-0/k3f7x2m7qa4bz6wd-77"},
 	{"rules", "/thresholds"}, {"report", "/thresholds/station-0/rule-0"}, {"what if", "/thresholds/station-0/rule-0/what-if?review_at=0.3&reject_at=0.9"},
 	{"changes", "/changes"}, {"stations", "/stations"}, {"station", "/stations/station-0"}, {"export", "/export"},

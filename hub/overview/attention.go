@@ -77,18 +77,13 @@ func (k *facts) attention(rules []Rule) []Attention {
 		}
 	}
 	k.ofEvents(n)
-	var waiting, disputed int64
+	var waiting int64
 	for _, r := range rules {
 		n.about, waiting = r.RuleRef, waiting+r.Waiting
 		k.ofRule(n, r)
 	}
-	for ref, cells := range k.apart {
-		if k.shows(ref.Station) {
-			disputed += estimate.Count(cells).Inspections
-		}
-	}
-	if n.about = (store.RuleRef{Station: k.filter.Station}); disputed > 0 {
-		n.add(wire.Warning, Disputes, "The labels of %s disagree. Until that is settled, each counts as a defect.", pagekit.Plural(disputed, "part"))
+	if n.about = (store.RuleRef{Station: k.filter.Station}); k.disputes > 0 {
+		n.add(wire.Warning, Disputes, "The labels of %s disagree. Until that is settled, each counts as a defect.", pagekit.Plural(k.disputes, "part"))
 	}
 	if waiting > 0 {
 		n.add(wire.Info, Queue, "The review queue holds %s.", pagekit.Plural(waiting, "frame"))

@@ -62,19 +62,20 @@ const past = 30 * 24 * time.Hour
 
 // facts are all that is read from the store.
 type facts struct {
-	now                  time.Time
-	filter               store.Filter
-	cells, before, apart map[store.RuleRef][]estimate.Cell // apart: disputed, at any time
-	handled              map[store.RuleRef][]estimate.Handling
-	costs                map[store.RuleRef]*estimate.Costs
-	stations             []store.Station
-	steps                []store.Step
-	waiting              []store.Waiting
-	ledgers              []store.Ledger
-	wanted               []store.Policy
-	alerts               []store.Event
-	losses               []store.Event
-	choices              store.Choices
+	now           time.Time
+	filter        store.Filter
+	cells, before map[store.RuleRef][]estimate.Cell
+	disputes      int64 // of any time
+	handled       map[store.RuleRef][]estimate.Handling
+	costs         map[store.RuleRef]*estimate.Costs
+	stations      []store.Station
+	steps         []store.Step
+	waiting       []store.Waiting
+	ledgers       []store.Ledger
+	wanted        []store.Policy
+	alerts        []store.Event
+	losses        []store.Event
+	choices       store.Choices
 }
 
 // Step is the length of a Rule's Steps.
@@ -96,7 +97,7 @@ func gather(ctx context.Context, s *store.Store, f store.Filter, now time.Time) 
 		g.Go(func() (err error) { k.before, err = s.Cells(ctx, earlier); return })
 	}
 	g.Go(func() (err error) { k.cells, err = s.Cells(ctx, everywhere); return })
-	g.Go(func() (err error) { k.apart, err = s.Cells(ctx, store.Filter{Disputed: true}); return })
+	g.Go(func() (err error) { k.disputes, err = s.Disputes(ctx, f.Station); return })
 	g.Go(func() (err error) { k.handled, err = s.FalseAlarms(ctx, f); return })
 	g.Go(func() (err error) { k.costs, err = s.Costs(ctx); return })
 	g.Go(func() (err error) { k.stations, err = s.Stations(ctx); return })

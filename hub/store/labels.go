@@ -170,6 +170,12 @@ func (b *batch) handBack(i Inspection, by, note string) error {
 	return b.command(i.Ref, wire.HandBack, undoGrace, wire.Opinion{Label: i.Label, By: by, Class: i.LabelClass, Note: note, Disposition: i.Disposition})
 }
 
+// Disputes counts the inspections whose labels disagree, on one station or for "" on all.
+func (s *Store) Disputes(ctx context.Context, station string) (int64, error) {
+	w := Filter{Station: station, Disputed: true}.inspections()
+	return one[int64](ctx, s.db, `SELECT COUNT(*) FROM inspections`+w.String(), w.args...)
+}
+
 // Classes lists the first names of defects that a rule met, from its model and from labels.
 func (s *Store) Classes(ctx context.Context, rule RuleRef) ([]string, error) {
 	return all[string](ctx, s.db, `SELECT class FROM classes WHERE station = ? AND rule = ? ORDER BY since, class LIMIT 100`, rule.Station, rule.Rule)

@@ -30,6 +30,7 @@ func TestLabelsThatDisagreeAreDisputedUntilSettled(t *testing.T) {
 	stands(core.Defect, false, estimate.InTurn)
 	give(t, s, "1", FromHub, core.Good)
 	stands(core.Defect, true, estimate.InTurn)
+	assert.Equal(t, []int64{1, 1, 0}, []int64{must(s.Disputes(ctx, "")), must(s.Disputes(ctx, "s")), must(s.Disputes(ctx, "other"))})
 	settlement := give(t, s, "1", Settled, core.Good)
 	stands(core.Good, false, estimate.InTurn)
 	assert.ErrorIs(t, s.Undo(ctx, Ref{"s", "1"}, settlement.ID, "somebody else", ""), ErrNotFound)

@@ -126,8 +126,11 @@ func reviewByKeyboard(t *testing.T, b *browser.Browser, defective map[string]boo
 	assert.NotRegexp(t, `audit|pass|reject|score`, b.Text(), "the queue is blind")
 	b.Press("zbk")
 	b.AwaitText("The model marked nothing here.")
+	browser.Eval[bool](b, `window.online = fetch, window.fetch = () => Promise.reject(new Error("no network")), true`)
 	b.Press("c")
-	assert.NotEqual(t, first, next())
+	assert.NotEqual(t, first, next(), "the next frame does not wait for the hub")
+	b.AwaitText("not stored yet")
+	browser.Eval[bool](b, `window.fetch = online, true`)
 	b.Press("u")
 	assert.Equal(t, first, next())
 

@@ -67,6 +67,7 @@ CREATE INDEX inspections_by_label ON inspections (station, rule, label, framed, 
 CREATE INDEX inspections_with_frames ON inspections (time) WHERE framed;
 CREATE INDEX inspections_known_good ON inspections (station, rule, sku, time) WHERE label = 'good' AND framed AND NOT disputed;
 CREATE INDEX inspections_false_alarms ON inspections (time) WHERE verdict = 'reject' AND label = 'good';
+CREATE INDEX inspections_disputed ON inspections (time) WHERE disputed;
 CREATE INDEX inspections_simulated ON inspections (time) WHERE simulated;
 
 -- Counts of inspections by the hour and by the day, changed in the same transaction as they are.
