@@ -31,7 +31,7 @@ type initCommand struct {
 	Model    string        `group:"The rule" placeholder:"FILE" help:"An ONNX model. Without one, the station collects frames to teach one from."`
 	Trigger  core.Trigger  `group:"The rule" placeholder:"WHEN" help:"part, external, interval or each (default: part; for a folder, each)."`
 	Every    time.Duration `group:"The rule" placeholder:"TIME" help:"Inspect at this interval, such as 2s."`
-	Zone     []float64     `group:"The rule" placeholder:"X1,Y1,X2,Y2" help:"Where to look, in fractions of the picture (default: all of it)."`
+	Zone     string        `group:"The rule" placeholder:"X1,Y1,X2,Y2" help:"Where to look, in fractions of the picture (default: all of it)."`
 	ReviewAt *float64      `group:"The rule" and:"thresholds" placeholder:"SCORE" help:"From this score on, a part goes to review. There is no default: andon tune finds it."`
 	RejectAt *float64      `group:"The rule" and:"thresholds" placeholder:"SCORE" help:"From this score on, it is rejected."`
 }

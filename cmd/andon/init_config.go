@@ -26,6 +26,7 @@ const firstCamera = "cam-1"
 type firstConfig struct {
 	initCommand
 	Camera     string
+	Corners    []float64
 	SourceFile string // holds the source, if that must not stand in the config
 }
 
@@ -38,8 +39,9 @@ func (c initCommand) firstConfig() (firstConfig, error) {
 		host, _, _ = strings.Cut(host, ".")
 		first.Station = cmp.Or(notInNames.ReplaceAllString(host, "-"), "station")
 	}
-	if c.Zone != nil && len(c.Zone) != 4 {
-		return first, core.Invalidf("--zone takes four fractions of the picture, left, top, right and bottom, such as 0.3,0.1,0.7,0.9")
+	var err error
+	if first.Corners, err = parseZone(c.Zone); err != nil {
+		return first, err
 	}
 	if c.ReviewAt != nil && c.Model == "" {
 		return first, core.Invalidf("thresholds belong to a model; add --model")
@@ -71,6 +73,21 @@ func (c initCommand) firstConfig() (firstConfig, error) {
 		first.SourceFile = strings.TrimSuffix(filepath.Base(c.Config), filepath.Ext(c.Config)) + "." + firstCamera + ".source"
 	}
 	return first, nil
+}
+
+// parseZone also takes a zone as a config or `andon simulate` writes it, in brackets and with spaces.
+func parseZone(text string) (corners []float64, err error) {
+	if text == "" {
+		return nil, nil
+	}
+	for _, field := range strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune("[], ", r) }) {
+		number, fault := strconv.ParseFloat(field, 64)
+		corners, err = append(corners, number), cmp.Or(err, fault)
+	}
+	if err != nil || len(corners) != 4 {
+		return nil, core.Invalidf("--zone takes four fractions of the picture, left, top, right and bottom, such as 0.3,0.1,0.7,0.9")
+	}
+	return corners, nil
 }
 
 func (c initCommand) defaultTrigger(kind capture.Kind) core.Trigger {
