@@ -22,7 +22,7 @@ import (
 )
 
 // linkedStation makes a station with a broker and a centre of its own.
-func linkedStation(t *testing.T, config string) (*site.Station, *centre.Centre) {
+func linkedStation(t testing.TB, config string) (*site.Station, *centre.Centre) {
 	broker := rig.StartMosquitto(t)
 	return site.New(t, "mqtt: {url: "+broker.URL()+"}\n"+config), centre.Start(t, mqtt.Broker{URL: broker.URL()})
 }
