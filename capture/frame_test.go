@@ -174,3 +174,11 @@ func BenchmarkMeasure1080p(b *testing.B) {
 		Measure(img)
 	}
 }
+
+func TestMeasureStaysInsideThePictureAtAnySize(t *testing.T) {
+	for _, size := range []image.Point{{3, 3}, {3, 500}, {500, 3}, {97, 98}, {9000, 4}} {
+		img := gocv.NewMatWithSizeFromScalar(gocv.NewScalar(255, 255, 255, 0), size.Y, size.X, gocv.MatTypeCV8UC3)
+		assert.Equal(t, core.ImageStats{Brightness: 255, Red: 255, Green: 255, Blue: 255}, Measure(img).ImageStats, size)
+		img.Close()
+	}
+}

@@ -1,13 +1,16 @@
 package doctor
 
 import (
+	"flag"
 	"fmt"
 	"math"
+	"math/rand/v2"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"gonum.org/v1/gonum/stat/distuv"
 
 	"andon/decide/drift"
 	"andon/internal/core"
@@ -36,7 +39,7 @@ func TestASuddenFaultIsFoundInTimeAndClears(t *testing.T) {
 				l.run(spoiled, 40)
 				require.Equal(t, []drift.Cause{kind.Cause()}, l.causes(), "%v, from picture %d", fault, before)
 				assert.LessOrEqual(t, slowest, 29, fault)
-				assert.WithinDuration(t, start, l.opened[0].Since, 12*time.Second, fault)
+				assert.WithinDuration(t, start, l.opened[0].Since, 6*time.Second, fault)
 				assert.Subset(t, l.Evidence(), []string{l.opened[0].Then, l.opened[0].Now})
 				assert.Empty(t, l.cleared, fault)
 				l.run(sound, 36)
@@ -144,6 +147,8 @@ func TestScoresThatMoveInASoundPicture(t *testing.T) {
 	}
 }
 
+var monthSeed = flag.Uint64("month", 1, "the seed of the simulated month")
+
 // A month has two shifts whose light differs by 30 %, daylight that swings by 4 %, three SKUs of
 // which two look alike, 3 % defects, and a belt that stops six times a day for up to 40 minutes,
 // empty or with a part in view.
@@ -165,6 +170,7 @@ func TestAHealthyMonthHasAtMostOneFinding(t *testing.T) {
 			return pools[key]
 		}
 		l := newLine(drift.Video, ofScene, time.Minute)
+		l.random = rand.New(rand.NewPCG(*monthSeed, 2))
 		l.Adopt(drift.Terms{Name: "v1"}, l.Time)
 		var (
 			sku, stopped int
@@ -216,4 +222,33 @@ func BenchmarkWatch(b *testing.B) {
 	for b.Loop() {
 		l.run(sound, 1)
 	}
+}
+
+// Here the score follows the light closely: at the loss that counts by itself, 11 %, the false
+// alarms have more than doubled. The lamp loses 1 % every 500 parts.
+func TestASlowFaultIsFoundByItsScoresBeforeFalseAlarmsDouble(t *testing.T) {
+	t.Parallel()
+	const deviation, risePerStep = 0.15, 0.04 // the threshold is two deviations above the mean
+	falseAlarms := func(step int) float64 { return distuv.UnitNormal.Survival(2 - risePerStep*float64(step)) }
+	var pools [][]*core.Survey
+	for step := range 14 {
+		pools = append(pools, parts(t, steel(), 1, 24, spoil.Fault{Kind: spoil.Dim, Amount: 0.01 * float64(step)}))
+	}
+	require.Greater(t, falseAlarms(11), 2*falseAlarms(0))
+	inTime := 0
+	for seed := range uint64(10) {
+		l, step := newLine(drift.Video, false, time.Second), -2
+		for l.random = rand.New(rand.NewPCG(seed, 7)); len(l.opened) == 0; {
+			step++
+			for range 500 {
+				l.show(l.draw(pools[max(step, 0)]), core.Score(0.2+deviation*(risePerStep*float64(max(step, 0))+l.random.NormFloat64())))
+			}
+		}
+		assert.Equal(t, []drift.Cause{drift.TooDark}, l.causes())
+		t.Logf("found at a loss of %d %%, with %.2f times the false alarms", step, falseAlarms(step)/falseAlarms(0))
+		if falseAlarms(step) < 2*falseAlarms(0) {
+			inTime++
+		}
+	}
+	assert.GreaterOrEqual(t, inTime, 9)
 }

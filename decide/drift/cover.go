@@ -93,13 +93,21 @@ func (c *comparison) keptDetail() float64 {
 // markBlanks marks the cells that have lost their detail while others have kept theirs. That finds
 // a smear, and a cover as bright as what it hides.
 func (c *comparison) markBlanks(changed []bool, lit float64) {
+	const blank = 0.3
+	anyBlank := false
+	for cell, then := range c.Detail {
+		anyBlank = anyBlank || then >= someDetail && c.detail[cell] < blank*then
+	}
+	if !anyBlank {
+		return
+	}
 	kept := c.keptDetail()
 	if c.still || kept < 0.7*min(lit, 1) {
 		return
 	}
 	for cell := range changed {
 		then, washedOut := c.Detail[coarser(cell)], c.gains.shared() > leastLight && c.levels[cell] > 200
-		if then >= someDetail && c.detail[coarser(cell)] < 0.3*min(kept, 1)*then && !washedOut {
+		if then >= someDetail && c.detail[coarser(cell)] < blank*min(kept, 1)*then && !washedOut {
 			changed[cell] = true
 		}
 	}

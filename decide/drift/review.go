@@ -74,7 +74,7 @@ func (w *Watch) review(t *track, references []*Reference, o Observation) (change
 		if open != nil {
 			finding.Since = open.Since
 		} else {
-			finding.Since, finding.Now = s.Since, t.Window[Typical(surveys(t.Window))].ID
+			finding.Since, finding.Now = s.onset(sign.Cause, against), t.Window[Typical(surveys(t.Window))].ID
 		}
 		finding.Effect = t.Scores.effect(finding.Since)
 		seen, changes = append(seen, sign.Cause), append(changes, w.see(finding, o.Time)...)

@@ -60,12 +60,19 @@ func (s *scores) signs() []Sign {
 	if len(s.Then) < LeastToJudge || len(s.Now) < window {
 		return nil
 	}
-	return []Sign{s.moved(latest), s.rejects()}
+	// Parts come in runs, so a few must have gone twice as far as many.
+	moved := s.moved(latest, 0.5)
+	if len(s.Now) >= mostNow/2 {
+		if slow := s.moved(mostNow/2, 0.25); slow.Strength > moved.Strength {
+			moved = slow
+		}
+	}
+	return []Sign{moved, s.rejects()}
 }
 
 // moved goes by the median, which a few defects leave alone. A move that is small beside the way
 // to the threshold changes no verdict, however unusual it is.
-func (s *scores) moved(last int) Sign {
+func (s *scores) moved(last int, shareOfWay float64) Sign {
 	then, now := s.quantile(0.5), median(s.Now[max(0, len(s.Now)-last):], scoreOf)
 	least := spreads * (s.quantile(0.84) - then)
 	if now < then {
@@ -73,7 +80,7 @@ func (s *scores) moved(last int) Sign {
 	}
 	margin := max(math.Abs(then)/10, 0.05)
 	if s.ReviewAt != nil {
-		margin = max(math.Abs(*s.ReviewAt-then)/4, math.Abs(then)/20, 1e-6)
+		margin = max(math.Abs(*s.ReviewAt-then)*shareOfWay, math.Abs(then)/20, 1e-6)
 	}
 	return Sign{
 		Cause: PartsChanged, Strength: min(math.Abs(now-then)/max(least, margin), 1000),
@@ -90,7 +97,7 @@ func CompareScores(then, now []float64) (Sign, *Effect) {
 		return marks
 	}
 	s := scores{Then: marks(then), Now: marks(now)}
-	return s.moved(len(now)), s.effect(time.Time{})
+	return s.moved(len(now), 0), s.effect(time.Time{})
 }
 
 // surprise is 1 where chance would give k or more of n, each with probability p, once in 100,000 times.

@@ -67,6 +67,7 @@ type suspicion struct {
 	Judgements int       `json:"judgements"`
 	Since      time.Time `json:"since"`
 	Scene      time.Time `json:"scene"`
+	window     []sample  // that raised it
 }
 
 // ready is false while there is too little to judge by.
@@ -146,13 +147,26 @@ func (t *track) suspect(signs []Sign) {
 		}
 		s := t.Suspects[sign.Cause]
 		if s == nil {
-			first := t.Window[max(0, len(t.Window)-window*2/3)] // it takes half the window to move a median
-			s = &suspicion{Since: first.Time, Scene: t.Window[0].Scene}
+			s = &suspicion{window: slices.Clone(t.Window), Since: t.Window[window/2].Time, Scene: t.Window[0].Scene}
 		}
 		s.Judgements++
 		suspects[sign.Cause] = s
 	}
 	t.Suspects = suspects
+}
+
+// onset is the time of the first picture that shows a cause by itself. If none does, it is the
+// window's middle, since it takes half of that to move a median.
+func (s *suspicion) onset(cause Cause, against *Reference) time.Time {
+	shows := func(one sample) bool {
+		return slices.ContainsFunc(against.signs([]*core.Survey{one.Survey}, false), func(sign Sign) bool { return sign.Cause == cause && sign.Strength >= 1 })
+	}
+	if cause.Optical() {
+		if i := slices.IndexFunc(s.window, shows); i >= 0 {
+			return s.window[i].Time
+		}
+	}
+	return s.Since
 }
 
 // slight is the place of the sign that has long been there but is too small to count by itself, or -1.

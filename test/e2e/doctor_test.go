@@ -6,10 +6,12 @@ import (
 	"io"
 	"log/slog"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -232,4 +234,38 @@ func TestOverridesOnOneOfFourCamerasNameIt(t *testing.T) {
 	require.Equal(t, []drift.Cause{drift.OverrideRate}, causes)
 	assert.Equal(t, "c", report.Findings[0].Camera)
 	assert.Contains(t, report.Findings[0].Text, "12 verdicts")
+}
+
+// The camera is asked for a snapshot at each trigger, so the test sets the pace.
+func TestALiveCameraIsSmearedAndThenFreezes(t *testing.T) {
+	t.Parallel()
+	var shown atomic.Pointer[string]
+	shown.Store(new(flange(t, 1, unspoiled)))
+	camera := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "image/jpeg")
+		_, _ = io.WriteString(w, *shown.Load())
+	}))
+	t.Cleanup(camera.Close)
+	s := site.New(t, `cameras: [{id: cam, source: "`+camera.URL+`"}]
+rules: [{id: crack, camera: cam, trigger: external, deadline: 1m, model: model.onnx, review_at: 0.9, reject_at: 0.95}]`).Start()
+	s.AwaitStatus("the camera", func(status wire.Status) bool { return status.Cameras["cam"].Frames > 0 })
+	part := 1
+	trigger := func() wire.Outcome {
+		part++
+		return site.Call[wire.Outcome](s, "POST", "/api/v1/trigger", fmt.Sprintf(`{"part": "P%d"}`, part))
+	}
+	for _, fault := range []spoil.Fault{unspoiled, {Kind: spoil.Blur, Amount: 0.01}} {
+		require.Empty(t, openFindings(s))
+		for range 29 {
+			shown.Store(new(flange(t, part, fault)))
+			require.Equal(t, core.Pass, trigger().Verdict)
+		}
+	}
+	require.Len(t, openFindings(s), 1)
+	assert.Equal(t, drift.OutOfFocus, openFindings(s)[0].Cause)
+
+	trigger()
+	trigger()
+	assert.Equal(t, core.Error, trigger().Verdict, "other parts are said to be in the same picture")
+	assert.Equal(t, drift.Frozen, openFindings(s)[0].Cause)
 }
