@@ -71,60 +71,6 @@ func (b *belt) see(bgr []byte, busy []box, travel float64) []blob {
 	return b.finder.find(b.contrast, threshold)
 }
 
-// followLight measures the light where no part is expected, and returns the threshold that the noise
-// there allows. It keeps the old light unless another explains clearly more of the picture.
-func (b *belt) followLight(bgr []byte) (threshold uint8) {
-	const scale = 64 // a histogram's levels for a factor of 1
-	var sample []int
-	var ratios palette
-	for n := 0; n < len(b.pixels); n += 7 {
-		if i := b.pixels[n]; !b.busy[i] && !b.guessed[i] {
-			sample = append(sample, i)
-			ratios.add(colourAt(bgr, i).plus(grey(0.5)).over(b.bare[i].lit(b.light).plus(grey(0.5))).lit(grey(scale)))
-		}
-	}
-	if len(sample) < len(b.pixels)/7/12 {
-		return b.noise
-	}
-	changed := b.light.lit(ratios.median()).over(grey(scale))
-	differences := func(light colour) (h histogram) {
-		for _, i := range sample {
-			h[colourAt(bgr, i).distance(b.bare[i].lit(light))]++
-		}
-		return h
-	}
-	noise := differences(b.light)
-	if other := differences(changed); other.quantile(0.3) < noise.quantile(0.3) && other.quantile(0.8) <= noise.quantile(0.8) {
-		if b.contradicts(bgr, changed) {
-			return b.noise
-		}
-		noise = other
-		bound := func(factor float32) float32 { return min(max(factor, 0.02), 50) }
-		b.light = colour{bound(changed.b), bound(changed.g), bound(changed.r)}
-	}
-	b.noise = noise.threshold()
-	return b.noise
-}
-
-// contradicts reports whether enough of the belt still lies in the old light to rule out the new one.
-// What seemed a change of light is then a large part, come in where little of the belt was free.
-func (b *belt) contradicts(bgr []byte, light colour) bool {
-	usual := b.usual.lit(b.light)
-	uncovered, unchanged := 0, 0
-	for n := 0; n < len(b.pixels); n += 3 {
-		i := b.pixels[n]
-		if b.covered[i] > 0 {
-			continue
-		}
-		uncovered++
-		if now := colourAt(bgr, i); now.distance(usual) <= b.noise && now.distance(b.bare[i].lit(b.light)) <= b.noise &&
-			now.distance(b.bare[i].lit(light))/2 > b.noise {
-			unchanged++
-		}
-	}
-	return unchanged > uncovered/8
-}
-
 // sweep notes that a whole part has passed over the box. With narrow gaps and a fast belt, a pixel
 // there can be covered in every frame without being a piece of the machine.
 func (b *belt) sweep(box box) {
