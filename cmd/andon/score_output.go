@@ -25,26 +25,29 @@ func newScoreOutput(total int, asJSON bool) *scoreOutput {
 	out := &scoreOutput{sharesScreen: term.IsTerminal(int(os.Stdout.Fd()))}
 	if !asJSON {
 		out.table = csv.NewWriter(os.Stdout)
-		_ = out.table.Write([]string{"file", "score", "class", "label", "model"}) // an error shows at the first flush
+		_ = out.table.Write(scoreColumns) // an error shows at the first flush
 	}
-	out.bar = progressbar.NewOptions(total,
+	out.bar = newProgressBar(total, "scoring", progressbar.OptionShowIts(), progressbar.OptionSetItsString("images"))
+	return out
+}
+
+// newProgressBar draws on standard error, if that is a terminal.
+func newProgressBar(total int, doing string, more ...progressbar.Option) *progressbar.ProgressBar {
+	return progressbar.NewOptions(total, append(more,
 		progressbar.OptionSetVisibility(term.IsTerminal(int(os.Stderr.Fd()))),
 		progressbar.OptionSetWriter(os.Stderr),
-		progressbar.OptionSetDescription("scoring"),
+		progressbar.OptionSetDescription(doing),
 		progressbar.OptionShowCount(),
-		progressbar.OptionShowIts(),
-		progressbar.OptionSetItsString("images"),
 		progressbar.OptionThrottle(100*time.Millisecond),
 		progressbar.OptionClearOnFinish(),
-	)
-	return out
+	)...)
 }
 
 func (o *scoreOutput) print(row scoredImage) error {
 	// A progress bar that cannot be drawn is no reason to stop.
 	defer o.bar.Add(1) //nolint:errcheck
 	if o.rows++; row.Error != "" || o.sharesScreen {
-		o.clearBar()
+		clearProgressBar(o.bar)
 	}
 	if row.Error != "" {
 		o.failed++
@@ -53,22 +56,28 @@ func (o *scoreOutput) print(row scoredImage) error {
 	if o.table == nil {
 		return printJSON(row)
 	}
+	return o.table.WriteAll([][]string{row.cells()})
+}
+
+var scoreColumns = []string{"file", "score", "class", "label", "model"}
+
+func (row scoredImage) cells() []string {
 	var score string
 	if row.Score != nil {
 		// Every digit, so that a threshold between two rows divides them at the station too.
 		score = strconv.FormatFloat(float64(*row.Score), 'g', -1, 64)
 	}
-	return o.table.WriteAll([][]string{{table.NoFormula("./", row.File), score, table.NoFormula("'", row.Class), row.Label, string(row.Model)}})
+	return []string{table.NoFormula("./", row.File), score, table.NoFormula("'", row.Class), row.Label, string(row.Model)}
 }
 
-func (o *scoreOutput) clearBar() {
+func clearProgressBar(bar *progressbar.ProgressBar) {
 	if term.IsTerminal(int(os.Stderr.Fd())) {
-		_ = o.bar.Clear()
+		_ = bar.Clear()
 	}
 }
 
 func (o *scoreOutput) finish() error {
-	if o.clearBar(); o.failed > 0 {
+	if clearProgressBar(o.bar); o.failed > 0 {
 		return fmt.Errorf("%d of %d images could not be scored", o.failed, o.rows)
 	}
 	return nil

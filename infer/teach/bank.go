@@ -1,166 +1,137 @@
 package teach
 
 import (
-	"context"
+	"errors"
+	"math"
 	"math/rand/v2"
 	"slices"
 
-	"gocv.io/x/gocv"
-	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/stat"
+	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat/sampleuv"
-
-	"andon/infer"
-	"andon/internal/onnx"
 )
 
-// bank holds the kinds of patch that good parts have, found by k-means.
-type bank []cluster
-
-// cluster has a variance for each feature, so that an edge, whose look differs much among good
-// parts, is allowed more than a flat face is.
-type cluster struct {
-	patches        float64
-	mean, variance []float64
+// bank holds the kinds of patch that good parts have. Each kind has a mean and a full covariance,
+// so an edge may vary in the ways that good edges do, and in no other.
+type bank struct {
+	axes affine
+	// kinds gives a patch's offset from each kind in turn, in that kind's standard deviations.
+	kinds affine
 }
 
 const (
-	bankSize    = 640
-	seedPatches = 5000
-	// All rounds of k-means but the last see only a few pictures.
-	earlyRounds, earlyPictures = 3, 16
+	bankAxes = 96
+	// mostWeights bounds the time that scoring takes. Fewer axes leave room for more kinds.
+	mostWeights, mostKinds = 48 * bankAxes * bankAxes, 128
+	// A kind needs this many patches to show its covariance.
+	patchesPerAxis = 4
+	kMeansRounds   = 2
+	// ridge is a variance, where the features' is 1, below which nothing is told apart.
+	ridge = 1e-3
 )
 
-func learnBank(ctx context.Context, d draft, good []gocv.Mat) (bank, error) {
-	b, err := seedBank(ctx, d, someOf(good, 0))
-	for round := 1; round <= earlyRounds && err == nil; round++ {
-		b, err = b.regrouped(ctx, d, someOf(good, round))
+func learnBank(patches matrix, random *rand.Rand) (b bank, err error) {
+	if b.axes, err = principalAxes(patches, bankAxes, 0); err != nil {
+		return b, err
 	}
-	if err == nil {
-		b, err = b.regrouped(ctx, d, good)
+	size := b.axes.weights.Rows
+	kinds := kMeans(b.axes.apply(patches), min(mostKinds, mostWeights/(size*size), 1+patches.Rows/(patchesPerAxis*size)), random)
+	means, scatters, common := make([][]float32, len(kinds)), make([]*mat.SymDense, len(kinds)), mat.NewSymDense(size, nil)
+	for i, kind := range kinds {
+		means[i] = kind.meanRow()
+		kind.addToRows(-1, means[i])
+		scatters[i] = kind.scatter()
+		common.AddSym(common, scatters[i])
 	}
-	if err != nil {
-		return nil, err
+	common.ScaleSym(1/float64(patches.Rows), common)
+	for i := range size {
+		common.SetSym(i, i, common.At(i, i)+ridge)
 	}
-	b.soften()
+	for i, kind := range kinds {
+		// The common covariance is mixed in, the more so the fewer patches a kind has. Otherwise
+		// one that happens to be tight would make noise look like a defect.
+		doubt := float64(size) + 0.05*float64(kind.Rows)
+		var covariance mat.SymDense
+		covariance.ScaleSym(doubt, common)
+		covariance.AddSym(&covariance, scatters[i])
+		covariance.ScaleSym(1/(doubt+float64(kind.Rows)), &covariance)
+		weights, err := inverseRoot(&covariance)
+		if err != nil {
+			return b, err
+		}
+		b.kinds = b.kinds.and(around(means[i], weights))
+	}
 	return b, nil
 }
 
-// someOf spreads its choice over all pictures, and chooses others in each round.
-func someOf(pictures []gocv.Mat, round int) []gocv.Mat {
-	some := make([]gocv.Mat, min(earlyPictures, len(pictures)))
-	for i := range some {
-		some[i] = pictures[(i*len(pictures)/len(some)+round)%len(pictures)]
-	}
-	return some
-}
-
-func cellsOf(features infer.Tensor) int { return features.Shape[2] * features.Shape[3] }
-
-func appendPatch(to []float64, features infer.Tensor, cell int) []float64 {
-	for i, cells := cell, cellsOf(features); i < len(features.Data); i += cells {
-		to = append(to, float64(features.Data[i]))
-	}
-	return to
-}
-
-// seedBank is k-means++, which spends few clusters on the plain background.
-func seedBank(ctx context.Context, d draft, good []gocv.Mat) (b bank, err error) {
-	model, features := d.graph()
-	model.Graph.Output("features", features, onnx.Float32)
-	random := rand.New(rand.NewPCG(1, 1))
-	var patches [][]float64
-	err = d.run(ctx, model, good, func(_ int, outputs []infer.Tensor) {
-		for range seedPatches / len(good) {
-			patches = append(patches, appendPatch(nil, outputs[0], random.IntN(cellsOf(outputs[0]))))
+// kMeans returns the rows of each cluster that has any.
+func kMeans(x matrix, k int, random *rand.Rand) (clusters []matrix) {
+	centres := seeds(x, k, random)
+	for range kMeansRounds {
+		// The nearest centre c is the one with the largest x·c - c·c/2.
+		nearness := affine{centres, make([]float32, centres.Rows)}
+		for i := range centres.Rows {
+			nearness.biases[i] = -dot(centres.row(i), centres.row(i)) / 2
 		}
-	})
-	if err != nil {
-		return nil, err
+		near, members := nearness.apply(x), make([][]int, centres.Rows)
+		for i := range x.Rows {
+			nearest := largest(near.row(i), 1)[0]
+			members[nearest] = append(members[nearest], i)
+		}
+		var means []float32
+		clusters = nil
+		for _, rows := range those(members, func(rows []int) bool { return rows != nil }) {
+			clusters = append(clusters, x.pick(rows))
+			means = append(means, clusters[len(clusters)-1].meanRow()...)
+		}
+		centres = matrixOf(means, x.Cols)
 	}
-	gaps := make([]float64, len(patches))
-	choice := sampleuv.NewWeighted(gaps, random)
-	for next, more := 0, true; more && len(b) < bankSize; next, more = choice.Take() {
-		b = append(b, cluster{mean: patches[next]})
-		for i, patch := range patches {
-			if gap := floats.Distance(patch, patches[next], 2); len(b) == 1 || gap*gap < gaps[i] {
-				gaps[i] = gap * gap
-			}
+	return clusters
+}
+
+// seeds is k-means++, which spends few clusters on the plain background.
+func seeds(x matrix, k int, random *rand.Rand) matrix {
+	const candidates = 2000
+	x = x.atMost(candidates, random)
+	squares, gaps := make([]float32, x.Rows), slices.Repeat([]float64{math.Inf(1)}, x.Rows)
+	for i := range squares {
+		squares[i] = dot(x.row(i), x.row(i))
+	}
+	var chosen []int
+	choice := sampleuv.NewWeighted(make([]float64, x.Rows), random)
+	for next, more := 0, true; more && len(chosen) < k; next, more = choice.Take() {
+		chosen = append(chosen, next)
+		for i := range gaps {
+			gaps[i] = min(gaps[i], float64(max(0, squares[i]+squares[next]-2*dot(x.row(i), x.row(next)))))
 		}
 		choice.ReweightAll(gaps)
 	}
-	return b, nil
+	return x.pick(chosen)
 }
 
-// regrouped is one round of k-means. The runtime finds each patch's nearest mean.
-func (b bank) regrouped(ctx context.Context, d draft, good []gocv.Mat) (bank, error) {
-	size := len(b[0].mean)
-	round, next, ones := make(bank, len(b)), make(bank, len(b)), slices.Repeat([]float64{1}, size)
-	for i := range b {
-		round[i] = cluster{mean: b[i].mean, variance: ones}
-		next[i] = cluster{mean: make([]float64, size), variance: make([]float64, size)}
+// inverseRoot returns W such that |Wx|² is the squared Mahalanobis length of x.
+func inverseRoot(covariance *mat.SymDense) (matrix, error) {
+	var factors mat.Cholesky
+	if !factors.Factorize(covariance) {
+		return matrix{}, errors.New("the covariance of the pictures' patches is singular")
 	}
-	model, features := d.graph()
-	g := &model.Graph
-	g.Output("features", features, onnx.Float32)
-	g.Output("cluster", g.Op("ArgMin", []string{round.distances(g, features)}, onnx.Int("axis", 1)), onnx.Int64)
-	var patch []float64
-	err := d.run(ctx, model, good, func(_ int, outputs []infer.Tensor) {
-		for cell, nearest := range outputs[1].Data {
-			sums := &next[int(nearest)]
-			patch = appendPatch(patch[:0], outputs[0], cell)
-			sums.patches++
-			floats.Add(sums.mean, patch)
-			floats.Mul(patch, patch)
-			floats.Add(sums.variance, patch)
-		}
-	})
-	next = slices.DeleteFunc(next, func(c cluster) bool { return c.patches == 0 })
-	for _, c := range next {
-		floats.Scale(1/c.patches, c.mean)
-		for i, mean := range c.mean {
-			c.variance[i] = max(0, c.variance[i]/c.patches-mean*mean)
+	var inverse mat.TriDense
+	if err := inverse.InverseTri(factors.RawU()); err != nil {
+		return matrix{}, err
+	}
+	size := covariance.SymmetricDim()
+	weights := newMatrix(size, size)
+	for i := range size {
+		for j := range i + 1 {
+			weights.row(i)[j] = float32(inverse.At(j, i))
 		}
 	}
-	return next, err
+	return weights, nil
 }
 
-// soften mixes the typical variance into each cluster's own, the more so the fewer patches it has
-// seen. Otherwise a cluster that happens to be tight would make noise look like a defect.
-func (b bank) soften() {
-	const doubt, always, least = 5, 0.15, 1e-5
-	typical := 0.0
-	for _, c := range b {
-		typical += stat.Mean(c.variance, nil) / float64(len(b))
-	}
-	for _, c := range b {
-		trust := c.patches / (c.patches + doubt)
-		floats.Scale(trust, c.variance)
-		floats.AddConst((1-trust+always)*typical+least, c.variance)
-	}
-}
-
-// distances gives, for each cluster and patch, the sum of (x - mean)² / variance over the features.
-// That is linear in x and x², and so one Conv.
-func (b bank) distances(g *onnx.Graph, features string) string {
-	var weights, biases []float32
-	for _, c := range b {
-		bias := 0.0
-		for i, mean := range c.mean {
-			weights = append(weights, float32(-2*mean/c.variance[i]))
-			bias += mean * mean / c.variance[i]
-		}
-		for _, variance := range c.variance {
-			weights = append(weights, float32(1/variance))
-		}
-		biases = append(biases, float32(bias))
-	}
-	squares := g.Op("Mul", []string{features, features})
-	return conv(g, g.Op("Concat", []string{features, squares}, onnx.Int("axis", 1)), weights, biases, 1)
-}
-
-// nearest gives each patch's distance to its nearest cluster, [1, 1, rows, columns].
-// Rounding can take a distance below 0, hence the Relu.
-func (b bank) nearest(g *onnx.Graph, features string) string {
-	return g.Op("Relu", []string{g.Op("ReduceMin", []string{b.distances(g, features)}, onnx.Ints("axes", 1))})
+// build gives each patch's squared distance to its nearest kind, [1, patches].
+func (b bank) build(g graph, patches string) string {
+	size := int64(b.axes.weights.Rows)
+	offsets := b.kinds.build(g.Graph, b.axes.build(g.Graph, patches))
+	offsets = g.reshape(offsets, 1, -1, int64(b.kinds.weights.Rows)/size, size)
+	return g.reduce("ReduceMin", g.reduce("ReduceSumSquare", offsets, 3), 2)
 }

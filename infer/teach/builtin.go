@@ -1,101 +1,94 @@
 package teach
 
 import (
-	"errors"
 	"image"
-	"math"
 	"math/rand/v2"
+	"slices"
 
 	"gocv.io/x/gocv"
-	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/mat"
-	"gonum.org/v1/gonum/stat"
 
 	"andon/infer"
 	"andon/internal/onnx"
 )
 
 // Builtin is the backbone that needs no download: one layer of filters, which are the principal
-// components of the good pictures' own patches. It is weaker than a pretrained network.
-func Builtin() Backbone { return Backbone{input: builtinInput, learn: learnFilters} }
+// components of the good pictures' own patches, applied at three scales. It is weaker than a
+// pretrained network.
+func Builtin() Backbone {
+	return Backbone{
+		input: infer.Input{Color: infer.BGR, Resize: infer.Stretch, Filter: infer.Area},
+		side:  160, step: 16, viewsPerPhoto: 2, cast: 6,
+		shares: signals{middleSignal: 3, coarseSignal: 1, headSignal: 0.5, agreedSignal: 1}, softness: [3]float64{0, 0.8, 0},
+		grow: learnFilters,
+	}
+}
 
 const (
-	inputArea = 160 * 160
-	maxAspect = 16
-
 	filterSide = 5
-	filterSize = 3 * filterSide * filterSide
 	// filters is kept low because the later components are colour noise. A model that knows those
 	// takes every good part for a defect once the picture has been through H.264.
-	filters = 16
-	// whitening evens out the filters' responses: not at all at 0, fully at 0.5.
-	whitening = 0.35
-
-	poolSide, poolStride = 6, 4
-	patchesSampled       = 8000
+	filters                       = 12
+	filterPhotos, patchesPerPhoto = 32, 200
 )
 
-func builtinInput(picture image.Point) infer.Input {
-	aspect := min(max(float64(picture.X)/float64(max(picture.Y, 1)), 1.0/maxAspect), maxAspect)
-	side := func(aspect float64) int { return poolStride * int(math.Round(math.Sqrt(inputArea*aspect)/poolStride)) }
-	return infer.Input{Color: infer.BGR, Resize: infer.Stretch, Filter: infer.Area, Width: side(aspect), Height: side(1 / aspect)}
-}
-
-func learnFilters(good []gocv.Mat) (layers, error) {
-	patches, err := samplePatches(good)
-	if err != nil {
-		return nil, err
-	}
-	var covariance mat.SymDense
-	stat.CovarianceMatrix(&covariance, patches, nil)
-	var eigen mat.EigenSym
-	if !eigen.Factorize(&covariance, true) {
-		return nil, errors.New("the principal components of the pictures' patches did not converge")
-	}
-	var components mat.Dense
-	eigen.VectorsTo(&components)
-	variances, mean := eigen.Values(nil), make([]float64, filterSize)
-	for i := range mean {
-		mean[i] = stat.Mean(mat.Col(nil, i, patches), nil)
-	}
-
-	var weights, biases []float32
-	for i := filterSize - filters; i < filterSize; i++ { // the largest come last
-		const noise = 1e-4 // the variance of about 2.5 grey levels, below which nothing is worth amplifying
-		filter, gain := mat.Col(nil, i, &components), math.Pow(variances[i]+noise, -whitening)
-		// With both signs, a fine line does not average out to nothing in the pooling.
-		for _, gain := range []float64{gain, -gain} {
-			for _, weight := range filter {
-				weights = append(weights, float32(gain*weight))
-			}
-			biases = append(biases, float32(-gain*floats.Dot(filter, mean)))
-		}
-	}
-	return func(g *onnx.Graph, picture string) string {
-		const margin = filterSide/2 + (poolSide-poolStride)/2 // which lines the heat map up with the picture
-		x := g.Op("Pad", []string{picture, g.Int64s(0, 0, margin, margin, 0, 0, margin, margin)}, onnx.String("mode", "reflect"))
-		x = g.Op("Relu", []string{conv(g, x, weights, biases, filterSide)})
-		x = g.Op("AveragePool", []string{x}, onnx.Ints("kernel_shape", poolSide, poolSide), onnx.Ints("strides", poolStride, poolStride))
-		// The root lets a faint mark on a flat face count beside a strong edge.
-		return g.Op("Sqrt", []string{withConstant(g, "Add", x, 0.1)})
-	}, nil
-}
-
-// samplePatches has a patch in each row, ordered as a Conv's weights are: by channel, row and column.
-func samplePatches(good []gocv.Mat) (*mat.Dense, error) {
-	random, patches := rand.New(rand.NewPCG(1, 1)), mat.NewDense(patchesSampled, filterSize, nil)
-	for i := range patchesSampled {
-		picture := good[i*len(good)/patchesSampled]
-		pixels, err := picture.DataPtrUint8()
+func learnFilters(input infer.Input, good []*photo) (trunk, error) {
+	var patches []float32
+	random := rand.New(rand.NewPCG(1, 1))
+	for _, p := range spread(good, filterPhotos) {
+		err := p.with(input, func(img gocv.Mat) error {
+			patches = appendPatches(patches, img.ToBytes(), sizeOf(input), random)
+			return nil
+		})
 		if err != nil {
 			return nil, err
 		}
-		width, patch := picture.Cols(), patches.RawRowView(i)
-		left, top := random.IntN(width-filterSide+1), random.IntN(picture.Rows()-filterSide+1)
-		for j := range patch {
-			channel, y, x := j/(filterSide*filterSide), j/filterSide%filterSide, j%filterSide
-			patch[j] = float64(pixels[3*((top+y)*width+left+x)+channel]) / 255
+	}
+	bank, err := principalAxes(matrixOf(patches, 3*filterSide*filterSide), filters, 0.35)
+	if err != nil {
+		return nil, err
+	}
+	bank = bank.and(hues())
+	// With both signs, a fine line does not average out to nothing in the pooling.
+	opposite := affine{matrixOf(slices.Clone(bank.weights.Data), bank.weights.Cols), slices.Clone(bank.biases)}
+	multiply(opposite.weights.Data, -1)
+	multiply(opposite.biases, -1)
+	return func() (*onnx.Model, [3]string) {
+		model := onnx.New()
+		picture := model.Graph.Input("picture", onnx.Float32, 1, 3, int64(input.Height), int64(input.Width))
+		return model, pyramid(graphOf(model), picture, bank.and(opposite))
+	}, nil
+}
+
+// hues compares blue, and then red, with green. Filters learned from grey parts are blind to rust.
+func hues() affine {
+	const area, gain = filterSide * filterSide, 5
+	all := func(weight float32) []float32 { return slices.Repeat([]float32{weight * gain / area}, area) }
+	return affine{matrixOf(slices.Concat(all(1), all(-1), all(0), all(0), all(-1), all(1)), 3*area), make([]float32, 2)}
+}
+
+// appendPatches orders each patch as a Conv's weights are: by channel, row and column.
+func appendPatches(patches []float32, pixels []byte, size image.Point, random *rand.Rand) []float32 {
+	for range patchesPerPhoto {
+		left, top := random.IntN(size.X-filterSide+1), random.IntN(size.Y-filterSide+1)
+		for i := range 3 * filterSide * filterSide {
+			channel, y, x := i/(filterSide*filterSide), i/filterSide%filterSide, i%filterSide
+			patches = append(patches, float32(pixels[3*((top+y)*size.X+left+x)+channel])/255)
 		}
 	}
-	return patches, nil
+	return patches
+}
+
+// pyramid gives maps at the strides 2, 4 and 16. The last sees the filters at two smaller scales.
+func pyramid(g graph, picture string, filters affine) [3]string {
+	shrink := func(x string, by int64) string { return g.pool("AveragePool", x, by, by, by) }
+	respond := func(x string) string {
+		const margin = filterSide / 2
+		x = g.Op("Pad", []string{x, g.Int64s(0, 0, margin, margin, 0, 0, margin, margin)}, onnx.String("mode", "reflect"))
+		return shrink(g.Op("Relu", []string{g.conv(x, filters, filterSide, 1, 0)}), 2)
+	}
+	// The root lets a faint mark on a flat face count beside a strong edge.
+	root := func(x string) string { return g.Op("Sqrt", []string{g.with("Add", x, 0.1)}) }
+	fine, quarter := respond(picture), shrink(picture, 4)
+	coarse := g.join(shrink(respond(quarter), 2), respond(shrink(quarter, 2)))
+	return [3]string{root(fine), root(shrink(fine, 2)), root(coarse)}
 }

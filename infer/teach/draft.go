@@ -2,80 +2,110 @@ package teach
 
 import (
 	"context"
-	"errors"
+	"image"
+	"math"
+	"math/rand/v2"
 
 	"gocv.io/x/gocv"
 
 	"andon/infer"
-	"andon/internal/core"
 	"andon/internal/onnx"
 )
 
-// draft is a model in the making. Each step runs the layers that are learned so far to learn the
-// next, so what is learned has been through the same arithmetic as the parts that are scored later.
+// draft is a model in the making. It is only ever judged by running its graph, so its figures have
+// been through the same arithmetic as the parts that are scored later.
 type draft struct {
-	input    infer.Input
-	features layers
-	bank     bank
-	scale    scale
+	eye
+	middleBank, coarseBank bank
+	head                   head
 }
 
-// graph starts a model, and returns it with the name of its features.
-func (d draft) graph() (*onnx.Model, string) {
-	model := onnx.New()
-	picture := model.Graph.Input("picture", onnx.Float32, 1, 3, int64(d.input.Height), int64(d.input.Width))
-	return model, d.features(&model.Graph, picture)
-}
-
-// run hands each picture's outputs to use.
-func (d draft) run(ctx context.Context, model *onnx.Model, pictures []gocv.Mat, use func(i int, outputs []infer.Tensor)) (err error) {
-	network, err := infer.Open(model, d.input, infer.Options{})
-	if err != nil {
+func (d *draft) learnBanks(from lessons, random *rand.Rand) (err error) {
+	const middlePatches, coarsePatches = 36_000, 20_000
+	if d.middleBank, err = learnBank(somePatches(from.good, view.middleFeatures, min(middlePatches, len(from.good)*d.middle.cells()), random), random); err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, network.Close()) }()
-	for i, picture := range pictures {
-		outputs, err := network.Run(picture)
-		if err = errors.Join(err, ctx.Err()); err != nil {
-			return err
+	d.coarseBank, err = learnBank(somePatches(from.good, view.coarseFeatures, min(coarsePatches, len(from.good)*d.coarse.cells()/2), random), random)
+	return err
+}
+
+// build names each signal for the whole picture, [1, 1], and for the cells of the middle grid, [1, cells].
+func (d *draft) build() (model *onnx.Model, whole, cells [signalCount]string) {
+	model, p := d.start()
+	g := graphOf(model)
+	log := func(x string) string { return g.Op("Log", []string{g.with("Add", x, 1)}) }
+	middle, coarse, logits := log(d.middleBank.build(g, p.middle)), log(d.coarseBank.build(g, p.coarse)), d.head.build(g, p.all)
+	enlarged := enlarge(d.coarse.grid, d.middle.grid).build(g.Graph, coarse)
+	// False alarms seldom strike all three in one place. The factors even out their usual spreads.
+	agreed := g.Op("Sum", []string{g.with("Mul", middle, 3), g.with("Mul", enlarged, 2), logits})
+	// Defects come in all sizes, so a picture is judged by its worst spot, patch and region.
+	worst := func(values string, l level, shares ...float64) string {
+		var means []string
+		for _, share := range shares {
+			means = append(means, g.meanOfTop(values, max(1, int(math.Round(share*float64(l.cells()))))))
 		}
-		use(i, outputs)
+		return g.with("Mul", g.Op("Sum", means), 1/float64(len(means)))
 	}
-	return nil
+	whole = [...]string{
+		middleSignal: worst(middle, d.middle, 0.003, 0.017, 0.1), coarseSignal: worst(coarse, d.coarse, 0.02, 0.06, 0.2),
+		headSignal: g.meanOfTop(logits, worstPatches), agreedSignal: worst(agreed, d.middle, 0.003, 0.017, 0.1),
+	}
+	cells = [...]string{middleSignal: middle, coarseSignal: enlarged, headSignal: logits, agreedSignal: agreed}
+	return model, whole, cells
 }
 
-// finish writes the whole model, and scores the held-out examples with it.
-func (d draft) finish(ctx context.Context, pictures []gocv.Mat, heldOut []Scored) (Result, error) {
-	model, features := d.graph()
-	g := &model.Graph
-	distances := d.bank.nearest(g, features)
-	g.Output("score", d.scale.squash(g, pool(g, distances)), onnx.Float32, 1, 1)
-	g.Output("heat_map", d.scale.squash(g, distances), onnx.Float32, 1, 1, onnx.Dynamic, onnx.Dynamic)
-	card, err := infer.Card{
-		Classes: []string{string(core.Good), string(core.Defect)}, Output: infer.Probabilities,
-		Input: d.input, Tensors: infer.Tensors{Scores: "score", HeatMap: "heat_map"},
-	}.Marshal()
+// enlarge interpolates between the cells of a grid. ONNX's own operator for that has changed too
+// often to suit every backbone.
+func enlarge(from, to image.Point) affine {
+	share := func(target, targets, source, sources int) float32 {
+		at := (float64(target)+0.5)*float64(sources)/float64(targets) - 0.5
+		return float32(max(0, 1-math.Abs(min(max(at, 0), float64(sources-1))-float64(source))))
+	}
+	a := affine{newMatrix(to.X*to.Y, from.X*from.Y), make([]float32, to.X*to.Y)}
+	for target := range a.weights.Rows {
+		for source := range a.weights.Cols {
+			a.weights.row(target)[source] = share(target%to.X, to.X, source%from.X, from.X) * share(target/to.X, to.Y, source/from.X, from.Y)
+		}
+	}
+	return a
+}
+
+// measure gives the signals of some photos, and calls done after each.
+func (d *draft) measure(ctx context.Context, photos []*photo, done func()) ([]measured, error) {
+	model, whole, _ := d.build()
+	g := graphOf(model)
+	g.Output("andon/signals", g.join(whole[:]...), onnx.Float32)
+	outputs, err := d.run(ctx, model, photos, done)
 	if err != nil {
-		return Result{}, err
+		return nil, err
 	}
-	model.Metadata = map[string]string{infer.CardKey: string(card)}
-	unseen := make([]gocv.Mat, len(heldOut))
-	for i, example := range heldOut {
-		unseen[i] = pictures[example.Index]
+	all := make([]measured, len(photos))
+	for i, p := range photos {
+		all[i].photo = p
+		for s, value := range outputs[i] {
+			all[i].signals[s] = float64(value)
+		}
 	}
-	err = d.run(ctx, model, unseen, func(i int, outputs []infer.Tensor) {
-		heldOut[i].Score = core.Score(outputs[0].Data[0])
+	return all, nil
+}
+
+// run returns a model's first output for each photo.
+func (d *draft) run(ctx context.Context, model *onnx.Model, photos []*photo, done func()) ([][]float32, error) {
+	model.Graph.Prune()
+	network, err := infer.Open(model, d.input, infer.Options{})
+	if err != nil {
+		return nil, err
+	}
+	defer network.Close()
+	first := make([][]float32, len(photos))
+	return first, inParallel(ctx, len(photos), func(i int) error {
+		defer done()
+		return photos[i].with(d.input, func(img gocv.Mat) error {
+			outputs, err := network.Run(img)
+			if err == nil {
+				first[i] = outputs[0].Data
+			}
+			return err
+		})
 	})
-	return Result{model.Marshal(), heldOut}, err
-}
-
-// conv has as many filters as biases, each `side` pixels square.
-func conv(g *onnx.Graph, x string, weights, biases []float32, side int64) string {
-	count := int64(len(biases))
-	channels := int64(len(weights)) / (count * side * side)
-	return g.Op("Conv", []string{x, g.Floats(weights, count, channels, side, side), g.Floats(biases, count)}, onnx.Ints("kernel_shape", side, side))
-}
-
-func withConstant(g *onnx.Graph, op, x string, constant float64) string {
-	return g.Op(op, []string{x, g.Floats([]float32{float32(constant)})})
 }

@@ -98,3 +98,17 @@ func FuzzParse(f *testing.F) {
 		require.Equal(t, written, again.Marshal())
 	})
 }
+
+func TestPruneKeepsOnlyWhatTheOutputsNeed(t *testing.T) {
+	want, g := example().Graph, example().Graph
+	outer := g.Floats([]float32{1})
+	g.Op("Add", []string{"out", outer})
+	g.Prune()
+	assert.Equal(t, want, g)
+
+	outer = g.Floats([]float32{1})
+	branch := &Graph{Nodes: []Node{{Op: "Neg", Inputs: []string{outer}}}}
+	g.Output("chosen", g.Op("If", []string{"out"}, Attribute{Name: "then_branch", Graph: branch}), Float32)
+	g.Prune()
+	assert.Len(t, g.Initializers, 2, "a constant that only a nested graph uses")
+}
