@@ -18,10 +18,12 @@ import (
 
 // Each command lives in a file of its name.
 type commands struct {
-	Demo     demoCommand     `cmd:"" help:"Run a simulated line, a station and a centre, with nothing to set up."`
+	Demo     demoCommand     `cmd:"" help:"Run a simulated line, a station and a hub, with nothing to set up."`
+	Init     initCommand     `cmd:"" help:"Write a station's first config, from a camera's address."`
 	Run      runCommand      `cmd:"" help:"Run a station."`
 	Check    checkCommand    `cmd:"" help:"Check a station's config, models and policy, and try its cameras and broker."`
 	Status   statusCommand   `cmd:"" help:"Show a station's cameras, policy, backlog and link."`
+	Doctor   doctorCommand   `cmd:"" help:"Name the cause of drift, and check a station's health."`
 	Override overrideCommand `cmd:"" help:"Label an inspection good or defect."`
 	Context  contextCommand  `cmd:"" help:"Show or set the running SKU, lot and other context."`
 	Divert   divertCommand   `cmd:"" help:"Send a rule's rejects to review for a time."`
@@ -33,7 +35,11 @@ type commands struct {
 	Import   importCommand   `cmd:"" help:"Take corrected labels from an export back into the hub."`
 	Score    scoreCommand    `cmd:"" help:"Score images with a model."`
 	Simulate simulateCommand `cmd:"" help:"Simulate a belt of parts: as an RTSP camera, a video or labelled stills."`
+	Teach    teachCommand    `cmd:"" help:"Teach a model from images of good parts, and of any defects."`
 	Tune     tuneCommand     `cmd:"" help:"Choose thresholds from labelled scores and what mistakes cost."`
+
+	Completion completionCommand `cmd:"" help:"Print the script by which a shell completes commands and flags."`
+	Version    versionCommand    `cmd:"" help:"Print the version, and those of the libraries."`
 }
 
 // The exit statuses besides 0.
@@ -54,16 +60,11 @@ func run(args []string) int {
 	// The first signal asks for a clean stop. A second one then has its default effect.
 	context.AfterFunc(ctx, stop)
 
-	parser := kong.Must(&commands{},
-		kong.Name("andon"),
-		kong.Description("Inspects parts and scenes, and answers pass, review or reject."),
-		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
-		kong.BindTo(ctx, (*context.Context)(nil)),
-	)
-	if len(args) == 0 {
-		args = []string{"--help"}
+	parser := newParser(ctx)
+	if answerShell(parser, args) {
+		return 0
 	}
-	command, err := parser.Parse(args)
+	command, err := parser.Parse(spellOut(args))
 	if err != nil {
 		fmt.Fprintf(os.Stderr, "andon: %v\nRun it with --help to see what it takes.\n", err)
 		return exitInvalid
@@ -76,4 +77,14 @@ func run(args []string) int {
 		return exitInvalid
 	}
 	return exitFailed
+}
+
+func newParser(ctx context.Context) *kong.Kong {
+	return kong.Must(&commands{},
+		kong.Name("andon"),
+		kong.Description("Inspects parts and scenes, and answers pass, review or reject."),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
+		kong.Help(printHelp),
+		kong.BindTo(ctx, (*context.Context)(nil)),
+	)
 }
