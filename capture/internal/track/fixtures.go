@@ -26,13 +26,20 @@ func (t *Tracker) neverMoved(b blob) bool {
 	})
 }
 
+// isBelt holds for the bright middle of a belt whose dark edges and rails were taken for its colour:
+// it covers most of the zone, reaches its edge, and has not stirred since the start.
+func (t *Tracker) isBelt(track *track) bool {
+	return track.born == t.start.frame && track.seen-track.born >= shortStop && track.travelled.length() < 0.3 &&
+		!track.blob.whole() && track.blob.area > 0.6*float64(len(t.belt.pixels))
+}
+
 // dropFixtures gives up on what has never moved although the belt has.
 func (t *Tracker) dropFixtures(frame int) {
 	t.tracks = slices.DeleteFunc(t.tracks, func(track *track) bool {
 		if track.moved() || track.seen != frame || track.born == frame {
 			return false
 		}
-		if track.overtaken += t.travel; track.overtaken > 4*leastMovement {
+		if track.overtaken += t.travel; track.overtaken > 4*leastMovement || t.isBelt(track) {
 			t.belt.absorb(track.blob.box)
 			return true
 		}

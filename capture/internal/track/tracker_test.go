@@ -157,6 +157,12 @@ func TestEachPartIsSeenOnceWhenCentred(t *testing.T) {
 		"fills, close behind": {parts: append(row(1, 100, 0, 200, bar(72, 74)), row(5, 182, 82, 110, bar(72, 74))...), travel: steady(11), frames: 60},
 		"fills, and flickers": {parts: row(6, 100, 94, 70, bar(72, 66)), belt: 170, travel: steady(11), frames: 62,
 			light: func(frame int) float64 { return 1 + 0.1*math.Sin(float64(frame)*2.1) }},
+		"dark edges": {parts: row(5, 110, 90, 30, disc(20)), belt: 220, fixed: func(x, y, _ int) float64 {
+			if x < 5 || y < 5 || y >= side-5 {
+				return -80
+			}
+			return 0
+		}},
 		"fills at the start": {parts: row(4, 4, 100, 110, bar(68, 72))},
 		"ghost of a shadow": {parts: discs, fixed: func(x, y, frame int) float64 {
 			if frame >= 132 && frame < 146 && disc(3)(float64(x-44-4*(frame/140)), float64(y-4)) {
