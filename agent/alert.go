@@ -29,6 +29,7 @@ func (s *Station) raise(b *buffer.Batch, p *plan, about *wire.Inspection, cause 
 		alert.Text = fmt.Sprintf("The trial %s at %s (%s) stopped itself: it flagged more than %.4g %% of parts", trial.Name, alert.CameraName, r.ID, 100*trial.MaxAlarmRate)
 	}
 	body := add(b, buffer.Records, tagOf(wire.AlertKind, about), about.Time, &alert.Header, &alert)
+	s.board.postAlert(b, alert)
 	if cfg.Webhook.Given() {
 		s.webhook.queue(b, cfg.Station, alert)
 	}

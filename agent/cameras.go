@@ -25,7 +25,8 @@ type camera struct {
 	spec         capture.Spec
 	triggerLanes *semaphore.Weighted // bounds the scoring of external triggers
 	imageOwed    atomic.Bool         // a folder's trigger timed out, so its image may yet come
-	done         chan struct{}       // closed once the last look's records are on the disk
+	live         liveView
+	done         chan struct{} // closed once the last look's records are on the disk
 }
 
 func specOf(c *config.Camera) capture.Spec {
@@ -78,7 +79,7 @@ func (s *Station) syncCameras() {
 		c := &camera{spec: spec, triggerLanes: semaphore.NewWeighted(int64(lanes)), done: make(chan struct{})}
 		spec.Once, spec.Ledger = s.Mode == Once, fileLedger{s.folder.Outbox, filesSpace(written.ID)}
 		var err error
-		if c.Camera, err = capture.Open(spec, p.watches(written.ID, s.line.at(written.ID, time.Now())[core.SKU]), s.Log); err != nil {
+		if c.Camera, err = capture.Open(spec, s.watchesNow(p, written.ID), s.Log); err != nil {
 			s.Log.Error("the camera cannot be opened", "camera", written.Name, "cause", err)
 			continue
 		}
@@ -94,7 +95,7 @@ func (s *Station) aimCameras() {
 	defer s.aimMu.Unlock()
 	p := s.current()
 	for id, c := range s.openCameras() {
-		c.SetWatches(p.watches(id, s.line.at(id, time.Now())[core.SKU]))
+		c.SetWatches(s.watchesNow(p, id))
 	}
 }
 

@@ -47,12 +47,17 @@ func (s *Station) withCasebook(r *rule, use func(*casebook)) {
 
 var feeds = map[capture.Kind]drift.Feed{capture.RTSP: drift.Video, capture.HTTP: drift.Frames, capture.Device: drift.Frames, capture.Video: drift.Recording}
 
+// ofScene reports whether a rule looks at whatever is in view, and not at one part.
+func (o *occasion) ofScene(r *rule) bool {
+	return feeds[o.plan.config.Camera(o.camera).Kind] != drift.Files && (r.Trigger == core.OnEach || r.Trigger == core.OnInterval)
+}
+
 func (o *occasion) observation(f *finding) drift.Observation {
 	sku, feed := o.context[core.SKU], feeds[o.plan.config.Camera(o.camera).Kind]
 	seen := drift.Observation{
 		Setting: drift.Setting{SKU: sku, Shift: o.context[core.Shift]}, Part: o.context[core.Part],
 		Time: o.look.Time.UTC(), Scene: o.look.Scene.UTC(), Survey: f.view.survey, Blind: f.unseen,
-		Feed: feed, OfScene: feed != drift.Files && (f.rule.Trigger == core.OnEach || f.rule.Trigger == core.OnInterval),
+		Feed: feed, OfScene: o.ofScene(f.rule),
 	}
 	if zone := f.rule.SKUs[sku].Zone; len(zone) > 0 {
 		seen.Zone = fmt.Sprint(zone)

@@ -111,6 +111,7 @@ func (s *Station) judge(cameraID string, look *capture.Look, ruleIDs []string, a
 	}
 	result <- o
 	views.develop()
+	s.offerLive(cameraID, p, look)
 }
 
 // decide applies one rule to each frame of a look, and keeps the worst.

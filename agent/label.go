@@ -50,6 +50,7 @@ func (s *Station) keepLabel(of Past, opinion wire.Opinion) error {
 	if _, labelled := s.folder.Recent.ByID(labelKey(of.ID)); !labelled && opinion.Label.Overrides(ruleVerdict(&of.Inspection)) {
 		s.noteOverride(of.Rule)
 	}
+	_ = s.folder.Outbox.Write(func(b *buffer.Batch) { s.board.label(b, of.ID, opinion) }).Wait() // at worst, the part waits again after a restart
 	return s.folder.Recent.Put(buffer.Inspection{ID: labelKey(of.ID), Record: wire.Encode(opinion)})
 }
 

@@ -73,6 +73,9 @@ func (s *Station) findID(id string) (Past, error) {
 	if !found {
 		kept.Record, _ = s.folder.Outbox.Body(id)
 	}
+	if kept.Record == nil {
+		kept.Record = s.board.record(id)
+	}
 	var record struct {
 		wire.Inspection
 		About string `json:"inspection"`

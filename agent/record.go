@@ -54,6 +54,7 @@ func (s *Station) record(o occasion, done func(error)) []wire.Inspection {
 				recent = append(recent, s.raise(b, o.plan, inspection, alert))
 			}
 		}
+		s.board.post(b, &o, inspections)
 		if o.look.Fingerprint != "" && len(o.findings) > 0 {
 			b.Mark(filesSpace(o.camera), o.look.Source, o.look.Fingerprint)
 		}

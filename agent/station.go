@@ -47,6 +47,7 @@ type Station struct {
 	folder   *buffer.Folder
 	line     *line
 	memory   *memory
+	board    *board
 	commands *commandLog
 	webhook  *webhook
 	metrics  *metrics
@@ -95,11 +96,12 @@ func Open(cfg *config.Config, options Options) (*Station, error) {
 }
 
 func (s *Station) restore(cfg *config.Config) error {
-	var errs [4]error
+	var errs [5]error
 	s.line, errs[0] = openLine(s.folder, cfg.Data, s.Log)
 	s.memory, errs[1] = openMemory(s.folder.Outbox)
 	s.commands, errs[2] = openCommandLog(s.folder.Outbox)
 	s.webhook, errs[3] = openWebhook(s.folder.Outbox, s.Log)
+	s.board, errs[4] = openBoard(s.folder)
 	err := errors.Join(errs[:]...)
 	if err == nil {
 		s.plan, err = restorePlan(cfg, s.Mode)

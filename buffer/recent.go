@@ -3,6 +3,7 @@ package buffer
 import (
 	"errors"
 	"fmt"
+	"iter"
 	"os"
 	"path/filepath"
 	"slices"
@@ -176,6 +177,9 @@ func (r *Recent) ByPart(part string, limit int) (inspections []Inspection) {
 	}
 	return inspections
 }
+
+// Newest yields all that is held, the newest first.
+func (r *Recent) Newest() iter.Seq[Inspection] { return r.search([]byte("i=")) }
 
 // search reads without the lock, so that it never holds up the line.
 func (r *Recent) search(needle []byte) func(yield func(Inspection) bool) {

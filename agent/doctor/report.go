@@ -4,7 +4,6 @@ package doctor
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
@@ -13,7 +12,7 @@ import (
 	"andon/config"
 	"andon/decide/drift"
 	"andon/internal/core"
-	"andon/internal/pagekit"
+	"andon/internal/report"
 )
 
 // Report is about a station, or about two folders.
@@ -52,20 +51,7 @@ func FindingOf(f wire.Finding) Finding {
 }
 
 // Consequence words the effect on scores and verdicts, or is empty.
-func (f Finding) Consequence() string {
-	switch e := f.Effect; {
-	case f.Blind:
-		return "Every verdict is an error until the picture is back."
-	case e == nil:
-		return ""
-	case f.Rule == "":
-		return fmt.Sprintf("The median score went from %.3g to %.3g.", e.Then.MedianScore, e.Now.MedianScore)
-	default:
-		return fmt.Sprintf("The median score went from %.3g to %.3g, reviews from %s to %s, and rejects from %s to %s (over %s).",
-			e.Then.MedianScore, e.Now.MedianScore, pagekit.Percent(e.Then.ReviewRate), pagekit.Percent(e.Now.ReviewRate),
-			pagekit.Percent(e.Then.RejectRate), pagekit.Percent(e.Now.RejectRate), pagekit.Plural(int64(e.Now.Inspections), "inspection"))
-	}
-}
+func (f Finding) Consequence() string { return report.Consequence(f.Finding, f.Rule != "") }
 
 // Folder sums up a folder's images.
 type Folder struct {

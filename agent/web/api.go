@@ -57,6 +57,7 @@ func (a api) routes() *http.ServeMux {
 	mux.Handle("POST "+prefix+"/trigger", answer(withJSON(func(t wire.TriggerRequest) (wire.Outcome, error) { return a.Trigger(t, nil) })))
 	mux.Handle("POST "+prefix+"/image", answer(a.image))
 	a.diagnosisRoutes(mux)
+	a.boardRoutes(mux)
 	return mux
 }
 

@@ -7,17 +7,15 @@ import (
 	"strings"
 
 	"andon/internal/loopback"
+	"andon/internal/pagekit"
 )
 
-// guard stands before the network listener. With a token, everything but the health checks needs
-// it. Without one the listener is on loopback, where the danger is a web page in a browser on the
-// same machine: by posting across origins, or by pointing a name of its own at 127.0.0.1.
+// guard stands before the network listener. With a token, everything but the health checks and the
+// sign-in needs it, or a session. Without one the listener is on loopback, where the danger is a
+// web page in a browser on the same machine: by posting across origins, by framing, or by
+// pointing a name of its own at 127.0.0.1.
 func (a api) guard(next http.Handler) http.Handler {
-	next = http.NewCrossOriginProtection().Handler(next)
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		w.Header().Set("X-Content-Type-Options", "nosniff")
-		w.Header().Set("Cross-Origin-Resource-Policy", "same-origin")
-		w.Header().Set("Cache-Control", "no-store")
+	return pagekit.Secure(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		token := a.Config().API.Token.Reveal()
 		offered, _ := strings.CutPrefix(r.Header.Get("Authorization"), "Bearer ")
 		switch {
@@ -25,13 +23,17 @@ func (a api) guard(next http.Handler) http.Handler {
 			writeJSON(w, http.StatusForbidden, Failure{Error: "without api.token, the station answers only to localhost and 127.0.0.1"})
 		case token == "" || subtle.ConstantTimeCompare([]byte(offered), []byte(token)) == 1:
 			next.ServeHTTP(w, r)
+		case a.renewSession(w, r) || r.URL.Path == signInPath || strings.HasPrefix(r.URL.Path, "/assets/"):
+			next.ServeHTTP(w, r)
+		case r.Method == http.MethodGet && !strings.HasPrefix(r.URL.Path, prefix) && strings.Contains(r.Header.Get("Accept"), "text/html"):
+			http.Redirect(w, r, signInPath, http.StatusSeeOther)
 		case r.URL.Path == "/healthz" || r.URL.Path == "/readyz":
 			next.ServeHTTP(statusOnly{w}, r)
 		default:
 			w.Header().Set("WWW-Authenticate", "Bearer")
 			writeJSON(w, http.StatusUnauthorized, Failure{Error: "send the station's api.token as: Authorization: Bearer TOKEN"})
 		}
-	})
+	}))
 }
 
 // statusOnly keeps the reasons, which name cameras, from a caller without the token.

@@ -34,7 +34,7 @@ func Serve(station *agent.Station) (*Server, error) {
 			return nil, err
 		}
 		s.URL = url
-		s.start(listener, a.guard(a.routes()), station.Log)
+		s.start(listener, a.guard(a.withPages(a.routes())), station.Log)
 	}
 	socket, err := listenSocket(cfg.Data)
 	if err != nil {
