@@ -125,6 +125,11 @@ func (r *rule) status() wire.RuleStatus {
 	if trial, _ := r.decider.Trial(); trial != nil {
 		status.Trial = &wire.TrialStatus{Name: trial.Name, Mode: string(trial.Mode), Model: trial.Candidate.Model}
 	}
+	for _, sku := range slices.Sorted(maps.Keys(r.own)) {
+		if hash := r.own[sku].Hash; !holds(r.models, hash) && !slices.Contains(status.Displaced, hash) {
+			status.Displaced = append(status.Displaced, hash)
+		}
+	}
 	const maxListed = 10
 	skus := map[core.ModelHash][]string{}
 	for _, sku := range slices.Sorted(maps.Keys(r.standing.SKUModels)) {

@@ -53,6 +53,7 @@ type RuleStatus struct {
 	Trigger       core.Trigger         `json:"trigger"`
 	Model         core.ModelHash       `json:"model,omitempty"`
 	SKUModels     []SKUModel           `json:"sku_models,omitempty"`
+	Displaced     []core.ModelHash     `json:"displaced_models,omitempty"` // the config's, in whose place pushed ones run
 	ReviewAt      *core.Score          `json:"review_at,omitempty"`
 	RejectAt      *core.Score          `json:"reject_at,omitempty"`
 	PolicyVersion int64                `json:"policy_version"`
