@@ -1,6 +1,6 @@
 // Package hub is the centre. This package only wires its parts:
 //
-//	broker -> ingest -> store <- web, with overview, thresholds, late and export behind it
+//	broker -> ingest -> store <- web, with overview, thresholds, models, trials, late and export behind it
 //	broker <- courier <-'
 //
 // access guards the broker and the pages, and estimate is the arithmetic.
@@ -23,6 +23,7 @@ import (
 	"andon/hub/access"
 	"andon/hub/courier"
 	"andon/hub/ingest"
+	"andon/hub/models"
 	"andon/hub/store"
 	"andon/hub/web"
 	"andon/internal/core"
@@ -38,13 +39,17 @@ type Options struct {
 	BrokerListen string
 	Security     access.Security
 	Retention    store.Retention
-	Log          *slog.Logger
+	// Backbone is what retraining builds on; see models.Options.
+	Backbone string
+	Log      *slog.Logger
 }
 
 // Hub is a running hub.
 type Hub struct {
 	Store *store.Store
 	Guard *access.Guard
+	// Models retrains and rolls out. A trials.Desk stands on it.
+	Models *models.Workshop
 	// URL is that of the pages, and BrokerURL what stations on this machine connect to.
 	URL, BrokerURL string
 
@@ -98,6 +103,10 @@ func Start(ctx context.Context, options Options) (_ *Hub, err error) {
 		case <-time.After(5 * time.Second):
 		}
 	}
+	if h.Models, err = models.Open(models.Options{Store: h.Store, Data: options.Data, Broker: broker, Backbone: options.Backbone, Log: h.log}); err != nil {
+		return nil, err
+	}
+	h.onClose(h.Models.Close)
 	h.background(func(ctx context.Context) { h.prune(ctx, options.Retention) })
 	return h, h.serve(options)
 }
@@ -177,7 +186,7 @@ func (h *Hub) serve(options Options) error {
 	}
 	h.URL = url
 	server := &http.Server{
-		Handler:           web.New(web.Options{Store: h.Store, Guard: h.Guard, Log: h.log, Disconnected: h.courier.Disconnected}),
+		Handler:           web.New(web.Options{Store: h.Store, Guard: h.Guard, Models: h.Models, Log: h.log, Disconnected: h.courier.Disconnected}),
 		ReadHeaderTimeout: 20 * time.Second, ReadTimeout: 10 * time.Minute, IdleTimeout: 2 * time.Minute,
 		ErrorLog: slog.NewLogLogger(h.log.Handler(), slog.LevelDebug),
 	}

@@ -37,7 +37,7 @@ const (
 
 // vet returns the milliseconds that the model takes for a picture.
 func vet(ctx context.Context, path string, offer wire.ModelOffer, limits Limits) (float64, error) {
-	found, err := tryInChild(ctx, path, limits.Options)
+	found, err := TryInChild(ctx, path, limits.Options)
 	if err != nil {
 		return 0, err
 	}
@@ -48,7 +48,7 @@ func vet(ctx context.Context, path string, offer wire.ModelOffer, limits Limits)
 	if allowed == 0 && limits.Deadline > 0 {
 		allowed, because = float64(limits.Deadline.Milliseconds()), "the rule's deadline allows"
 	} else if allowed == 0 && found.MS > quickMS && limits.Running != "" {
-		if running, err := tryInChild(ctx, limits.Running, limits.Options); err == nil {
+		if running, err := TryInChild(ctx, limits.Running, limits.Options); err == nil {
 			allowed, because = max(slowFactor*running.MS, quickMS), fmt.Sprintf("the running model takes %.1f ms, which allows", running.MS)
 		}
 	}
@@ -87,9 +87,9 @@ func processorTime() time.Duration {
 	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
 
-// tryInChild runs `andon model check`, so that a model which crashes, hangs or eats all memory
+// TryInChild runs `andon model check`, so that a model which crashes, hangs or eats all memory
 // takes only that process with it.
-func tryInChild(ctx context.Context, path string, options infer.Options) (timing Timing, err error) {
+func TryInChild(ctx context.Context, path string, options infer.Options) (timing Timing, err error) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	var stdout, stderr bytes.Buffer

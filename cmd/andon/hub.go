@@ -31,6 +31,8 @@ type hubServeCommand struct {
 	MQTT   string `name:"mqtt" default:"127.0.0.1:1883" placeholder:"HOST:PORT" help:"For the hub's own broker (default: ${default})."`
 	JSON   bool   `help:"Print the addresses as one line of JSON."`
 
+	Backbone string `placeholder:"FILE|builtin" help:"The pretrained network for retraining (default: MobileNetV3 if andon teach has downloaded it, else builtin, which is weaker)."`
+
 	TLS     bool     `name:"tls" group:"Encryption" help:"Use TLS on loopback too. Elsewhere it is always on."`
 	Name    []string `group:"Encryption" placeholder:"HOST" help:"A name by which people and stations reach the hub."`
 	TLSCert string   `name:"tls-cert" group:"Encryption" and:"pair" placeholder:"FILE" help:"Your own certificate for the pages."`
@@ -58,7 +60,7 @@ func (c hubServeCommand) options(data string) (hub.Options, error) {
 		return hub.Options{}, core.Invalidf("--username, --ca, --cert and --key are for --broker; a certificate for the pages is --tls-cert")
 	}
 	return hub.Options{
-		Data: data, Listen: c.Listen, BrokerListen: c.MQTT, Log: slog.Default(),
+		Data: data, Listen: c.Listen, BrokerListen: c.MQTT, Backbone: c.Backbone, Log: slog.Default(),
 		Broker:    mqtt.Broker{URL: c.Broker, Username: c.Username, Password: os.Getenv("ANDON_MQTT_PASSWORD"), CA: c.CA, Cert: c.Cert, Key: c.Key, Insecure: c.Insecure},
 		Security:  access.Security{TLS: c.TLS, Names: c.Name, Cert: c.TLSCert, Key: c.TLSKey},
 		Retention: store.Retention{Frames: time.Duration(c.FrameDays) * day, FrameBytes: int64(space), Records: time.Duration(c.RecordDays) * day},

@@ -35,8 +35,7 @@ type Options struct {
 	// TLS is required off loopback. CA is then the PEM file by which the hub itself trusts it.
 	TLS *tls.Config
 	CA  string
-	// SignIn checks a client's credentials. Its error is logged, so it must not repeat them.
-	// Without it anyone may connect, which Start allows on loopback only.
+	// SignIn, which is required, checks a client's credentials. Its error is logged, so it must not repeat them.
 	SignIn func(username, password string) (Login, error)
 }
 
@@ -52,8 +51,8 @@ type Broker struct {
 
 // Start returns once clients can connect. The caller must Close the broker.
 func Start(options Options) (*Broker, error) {
-	if host, _, _ := net.SplitHostPort(options.Listen); (options.TLS == nil || options.SignIn == nil) && !loopback.Is(host) {
-		return nil, core.Invalidf("the broker cannot listen on %q without TLS and a sign-in: give it a loopback address and a port, such as 127.0.0.1:1883", options.Listen)
+	if host, _, _ := net.SplitHostPort(options.Listen); options.TLS == nil && !loopback.Is(host) {
+		return nil, core.Invalidf("the broker cannot listen on %q without TLS: give it a loopback address and a port, such as 127.0.0.1:1883", options.Listen)
 	}
 	address, err := net.ResolveTCPAddr("tcp", options.Listen)
 	if err != nil {
@@ -67,15 +66,12 @@ func Start(options Options) (*Broker, error) {
 	}
 	b := &Broker{address: address, signIn: options.SignIn, own: mqtt.Broker{Username: HubName, Password: rand.Text()}}
 	settings := &server.Options{
-		DontListen: true, NoSigs: true,
+		DontListen: true, NoSigs: true, CustomClientAuthentication: door{b},
 		JetStream: true, StoreDir: options.Dir, MaxPayload: MaxPacket,
 		MQTT: server.MQTTOpts{
 			Host: address.IP.String(), Port: address.Port,
 			TLSConfig: options.TLS, TLSTimeout: greeting.Seconds(), AuthTimeout: greeting.Seconds(),
 		},
-	}
-	if options.SignIn != nil {
-		settings.CustomClientAuthentication = door{b}
 	}
 	if address.Port == 0 {
 		settings.MQTT.Port = server.RANDOM_PORT

@@ -37,6 +37,7 @@ const (
 	Missing        Cause = "missing_records"
 	Lost           Cause = "lost_records"
 	Alert          Cause = "alert"
+	Finding        Cause = "finding"
 	PolicyRefused  Cause = "policy_refused"
 	PolicyWaiting  Cause = "policy_waiting"
 	PolicyStale    Cause = "policy_stale"
@@ -150,6 +151,11 @@ func (k *facts) ofEvents(n *notes) {
 
 func (k *facts) ofRule(n *notes, r Rule) {
 	name, percent := r.Camera+" ("+r.Rule+")", pagekit.Percent
+	for _, f := range r.Findings {
+		if r.Online { // else its being offline is what needs attention
+			n.add(f.Severity, Finding, "%s (%s on %s)", f.Text, r.Rule, r.Station)
+		}
+	}
 	if r.Share(core.Error) >= manyErrors {
 		n.add(wire.Critical, Errors, "%s could not inspect %s of its parts.", name, percent(r.Share(core.Error)))
 	}

@@ -45,6 +45,8 @@ type Rule struct {
 	Waiting int64 `json:"waiting_for_review"`
 	// Backlog is the number of records that the whole station has yet to deliver.
 	Backlog int `json:"station_backlog"`
+	// Findings are those that were open in the station's last status.
+	Findings []wire.Finding `json:"findings,omitempty"`
 	// Running is nil for a rule that its station no longer has.
 	Running     *wire.RuleStatus `json:"running"`
 	PolicySince time.Time        `json:"policy_since,omitzero"`
@@ -157,6 +159,7 @@ func (k *facts) rules() (rules []*Rule) {
 		stations[station.Name] = station
 		for id, status := range station.Status.Rules {
 			r := add(store.RuleRef{Station: station.Name, Rule: id})
+			r.Findings = slices.DeleteFunc(slices.Clone(station.Status.Findings), func(f wire.Finding) bool { return f.Rule != id })
 			if r.Running = &status; status.PolicyVersion > 0 {
 				r.PolicySince = station.Status.PolicySince
 			}
@@ -190,13 +193,18 @@ func (k *facts) complete(r *Rule, all []*Rule) {
 	now.add(r.Counts)
 	before.add(estimate.Count(k.before[r.RuleRef]))
 	for _, other := range all {
-		sameModel := r.Running != nil && other.Running != nil && r.Running.Model != "" && r.Running.Model == other.Running.Model
-		if other != r && (other.Rule == r.Rule || sameModel) {
+		if r.IsSibling(other) {
 			siblings.add(other.Counts)
 		}
 	}
 	r.OverrideRate = Comparison{now.override(), before.override(), siblings.override()}
 	r.FlagRate = Comparison{now.flag(), before.flag(), siblings.flag()}
+}
+
+// IsSibling reports whether another rule does the same job.
+func (r *Rule) IsSibling(other *Rule) bool {
+	sameModel := r.Running != nil && other.Running != nil && r.Running.Model != "" && r.Running.Model == other.Running.Model
+	return other.RuleRef != r.RuleRef && (other.Rule == r.Rule || sameModel)
 }
 
 type rates struct{ all, passes, rejects, overrides int64 }

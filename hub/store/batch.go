@@ -53,15 +53,19 @@ func (b *batch) insert(i Inspection) (bool, error) {
 		}
 	}
 	if !i.waits() {
-		return true, nil
+		return true, b.queueContested(i)
 	}
+	return true, b.enqueue(i, i.Reason == core.ForAudit)
+}
+
+func (b *batch) enqueue(i Inspection, audit bool) error {
 	// Parts in review may still be waiting at the line, so the newest go first. Audits go in random
 	// order, so that those labelled so far are a fair sample however long the queue is.
-	audit, place := i.Reason == core.ForAudit, -i.Time.UnixMilli()
+	place := -i.Time.UnixMilli()
 	if audit {
 		place = rand.Int64()
 	}
-	return true, b.run(`INSERT INTO queue VALUES (?, ?, ?, ?, ?, '', 0) ON CONFLICT DO NOTHING`, i.Station, i.ID, i.Rule, audit, place)
+	return b.run(`INSERT INTO queue VALUES (?, ?, ?, ?, ?, '', 0) ON CONFLICT DO NOTHING`, i.Station, i.ID, i.Rule, audit, place)
 }
 
 var insertInspection = `INSERT INTO inspections VALUES (` + marks(28) + `) ON CONFLICT DO NOTHING`
@@ -75,7 +79,7 @@ func (b *batch) replace(before, after Inspection) error {
 	if err := b.run(`DELETE FROM inspections WHERE station = ? AND id = ?`, before.Station, before.ID); err != nil {
 		return err
 	}
-	if before.waits() && !after.waits() {
+	if before.Framed && !after.waits() {
 		if err := b.run(`DELETE FROM queue WHERE station = ? AND inspection = ?`, before.Station, before.ID); err != nil {
 			return err
 		}

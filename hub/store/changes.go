@@ -23,6 +23,8 @@ const (
 	RollbackChange ChangeKind = "rollback"
 	OutsideChange  ChangeKind = "outside"
 	CostsChange    ChangeKind = "costs"
+	ModelChange    ChangeKind = "model"
+	TrialChange    ChangeKind = "trial"
 )
 
 // Change is an entry in the log of who changed what, and why.

@@ -20,6 +20,7 @@ type parsed struct {
 	frame      *wire.Frame
 	label      *wire.Label
 	loss       *wire.Loss
+	shadow     *wire.Shadow
 }
 
 // Check tells why a record can never be stored. A kind that it does not know is no reason.
@@ -54,6 +55,8 @@ func parse(d ingest.Delivery) (p parsed, err error) {
 		p.label, err = decode(d, func(l *wire.Label) error {
 			return cmp.Or(checkSubject(l.Inspection), l.Label.Validate(), l.Context.Validate())
 		})
+	case wire.ShadowKind:
+		p.shadow, err = decode(d, checkShadow)
 	case wire.LossKind:
 		p.loss, err = decode(d, checkLoss)
 	}

@@ -79,7 +79,9 @@ func (b *batch) apply(r parsed, simulated bool) error {
 	case r.inspection != nil:
 		i := newInspection(r.Station, *r.inspection)
 		i.Simulated = simulated
-		return b.addInspection(i)
+		return errors.Join(b.addArm(i, r.inspection.Trial), b.addInspection(i))
+	case r.shadow != nil:
+		return b.addShadow(r.Station, *r.shadow)
 	case r.frame != nil:
 		return b.addFrame(r.asFrame())
 	case r.label != nil:
@@ -169,6 +171,7 @@ func (s *Store) Events(ctx context.Context, f Filter, kind wire.Kind, n int) ([]
 	w := Filter{From: f.From, To: f.To}.inspections()
 	w.is("station", f.Station)
 	w.and(`kind <> 'inspection' AND kind <> 'frame' AND kind <> 'label'`)
+	w.and(`kind <> 'shadow'`)
 	w.is("kind", string(kind))
 	rows, err := all[struct {
 		Event

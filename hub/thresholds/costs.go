@@ -19,7 +19,7 @@ func (s Subject) SetCosts(ctx context.Context, in *store.Store, costs estimate.C
 		return err
 	} else if costs.By != "" && !slices.Contains(Segments, costs.By) {
 		return core.Invalidf("thresholds can differ by %s, and not by %.40q", strings.Join(Segments, ", "), costs.By)
-	} else if err := checkReason(reason); err != nil && reason != "" {
+	} else if err := CheckReason(reason); err != nil && reason != "" {
 		return err
 	}
 	var parts []string

@@ -24,7 +24,8 @@ type Request struct {
 	Reason string            `json:"reason"`
 }
 
-func checkReason(reason string) error {
+// CheckReason refuses a change that gives none.
+func CheckReason(reason string) error {
 	if strings.TrimSpace(reason) == "" || len(reason) > 1000 {
 		return core.Invalidf("give a reason for the change, of up to 1,000 bytes; it goes into the log")
 	}
@@ -40,7 +41,7 @@ func Push(ctx context.Context, s *store.Store, r Request, by string) (store.Chan
 	case r.Policy.Model == "" || r.Policy.Thresholds == nil:
 		return store.Change{}, core.Invalidf("the policy needs review_at, reject_at and the model that they were chosen for")
 	}
-	if err := checkReason(r.Reason); err != nil {
+	if err := CheckReason(r.Reason); err != nil {
 		return store.Change{}, err
 	}
 	change := store.Change{Kind: store.PushChange, Author: by, Rule: r.Rule, Summary: "Set to " + describe(r.Policy), Reason: r.Reason}
@@ -49,13 +50,7 @@ func Push(ctx context.Context, s *store.Store, r Request, by string) (store.Chan
 		if !slices.Contains(modelsOf(station.Status.Rules[r.Rule]), r.Policy.Model) {
 			return nil, core.Invalidf("station %s does not run a rule %.80q with model %s, and thresholds do not carry over to another", station.Name, r.Rule, r.Policy.Model.Short())
 		}
-		next := r.Policy
-		if old != nil {
-			next.AuditRate, next.Trial = cmp.Or(next.AuditRate, old.AuditRate), cmp.Or(next.Trial, old.Trial)
-			own := station.Status.Rules[r.Rule].Model
-			next.When = slices.Concat(next.When, slices.DeleteFunc(old.Lines(), func(l decide.Line) bool { return cmp.Or(l.Model, own) == next.Model }))
-		}
-		return &next, nil
+		return withThresholds(station, r.Rule, *cmp.Or(old, &decide.RulePolicy{}), r.Policy)
 	}))
 }
 
@@ -63,29 +58,20 @@ func Push(ctx context.Context, s *store.Store, r Request, by string) (store.Chan
 // that did not refuse the change.
 func RollBack(ctx context.Context, s *store.Store, id, reason, by string) (store.Change, error) {
 	undone, err := s.Change(ctx, id)
-	if err = cmp.Or(err, checkReason(reason)); err != nil {
+	if err = cmp.Or(err, CheckReason(reason)); err != nil {
 		return store.Change{}, err
 	}
 	var stations []string
-	before := map[string]string{}
+	sent := map[string]store.Policy{}
 	for _, policy := range Reversible(undone) {
-		stations, before[policy.Station] = append(stations, policy.Station), policy.RuleBefore
+		stations, sent[policy.Station] = append(stations, policy.Station), policy
 	}
 	if len(stations) == 0 {
 		return store.Change{}, core.Invalidf("there is nothing to roll back: only thresholds that the hub pushed, and that were not refused, can be")
 	}
 	change := store.Change{Kind: store.RollbackChange, Author: by, Rule: undone.Rule, Summary: "Rolled back the change of " + pagekit.When(undone.Time.Time), Reason: reason}
-	return s.Push(ctx, change, stations, draft(change, func(station store.Station, _ *decide.RulePolicy) (restored *decide.RulePolicy, err error) {
-		if before[station.Name] == "" {
-			return nil, nil
-		}
-		if err := json.Unmarshal([]byte(before[station.Name]), &restored); err != nil {
-			return nil, err
-		}
-		if restored.Model != "" && !slices.Contains(modelsOf(station.Status.Rules[undone.Rule]), restored.Model) {
-			return nil, core.Invalidf("the earlier thresholds of station %s were for model %s, which it no longer runs; push new ones", station.Name, restored.Model.Short())
-		}
-		return restored, nil
+	return s.Push(ctx, change, stations, draft(change, func(station store.Station, now *decide.RulePolicy) (*decide.RulePolicy, error) {
+		return restore(station, undone.Rule, sent[station.Name], *cmp.Or(now, &decide.RulePolicy{}))
 	}))
 }
 
@@ -143,10 +129,8 @@ func rulesOf(station store.Station, base *store.Policy, changed string) (map[str
 func applicable(rules map[string]decide.RulePolicy, status wire.Status) map[string]decide.RulePolicy {
 	kept := map[string]decide.RulePolicy{}
 	for id, rule := range rules {
-		running, exists := status.Rules[id]
-		gone := func(model core.ModelHash) bool {
-			return model != "" && !slices.Contains(modelsOf(running), model) && !slices.Contains(status.Staged, model)
-		}
+		_, exists := status.Rules[id]
+		gone := func(model core.ModelHash) bool { return model != "" && !Has(status, id, model) }
 		rule.When = slices.DeleteFunc(slices.Clone(rule.When), func(l decide.Line) bool { return gone(cmp.Or(l.Model, rule.Model)) })
 		if gone(rule.Model) {
 			rule.Model, rule.Thresholds = "", nil
@@ -165,6 +149,9 @@ func describe(rule decide.RulePolicy) string {
 	}
 	if len(rule.When) > 0 {
 		parts = append(parts, pagekit.Plural(int64(len(rule.When)), "further line"))
+	}
+	if rule.Trial != nil {
+		parts = append(parts, "trial "+rule.Trial.Name)
 	}
 	if rule.AuditRate != nil {
 		parts = append(parts, "audit "+pagekit.Percent(*rule.AuditRate))

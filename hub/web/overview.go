@@ -125,6 +125,8 @@ func attentionPath(a overview.Attention, query url.Values) string {
 	switch a.Cause {
 	case overview.Alert:
 		return inspectionPath(store.Ref{Station: a.Station, ID: a.Inspection})
+	case overview.Finding:
+		return link("/findings", nil, "station", a.Station, "rule", a.Rule)
 	case overview.PolicyRefused, overview.PolicyWaiting:
 		return "/changes"
 	case overview.PolicyStale, overview.Costly, overview.Unknown:

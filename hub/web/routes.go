@@ -25,13 +25,15 @@ const (
 
 func (s *server) routes() []route {
 	const oneInspection, oneRule = "/inspections/{station}/{id}", "/thresholds/{station}/{rule}"
-	return slices.Concat(s.accessRoutes(), s.exportRoutes(), []route{
+	return slices.Concat(s.accessRoutes(), s.exportRoutes(), s.modelRoutes(), s.trialRoutes(), []route{
 		{"GET /assets/", anyone, s.assets},
 		{"GET /healthz", anyone, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte("ok\n")) })},
 		{"/", reviewer, api(s, noSuchPage)},
 
 		{"GET /{$}", reviewer, page(s, "overview", s.overview)},
 		{"GET /api/v1/overview", reviewer, api(s, s.overview)},
+		{"GET /findings", reviewer, page(s, "findings", s.findings)},
+		{"GET /api/v1/findings", reviewer, api(s, s.findings)},
 		{"GET /stations", reviewer, page(s, "stations", s.stations)},
 		{"GET /api/v1/stations", reviewer, api(s, s.stations)},
 		{"GET /stations/{station}", reviewer, page(s, "station", s.station)},
@@ -87,7 +89,9 @@ var navigation = []struct {
 	{"Review", "/review", reviewer},
 	{"Parts", "/inspections", reviewer},
 	{"Thresholds", "/thresholds", reviewer},
+	{"Models", "/models", engineer},
 	{"Changes", "/changes", reviewer},
+	{"Findings", "/findings", reviewer},
 	{"Stations", "/stations", reviewer},
 	{"Export", "/export", engineer},
 	{"Enrolment", "/enrolment", engineer},

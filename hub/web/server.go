@@ -8,6 +8,7 @@ import (
 	"net/http"
 
 	"andon/hub/access"
+	"andon/hub/models"
 	"andon/hub/store"
 	"andon/internal/pagekit"
 	"andon/internal/report"
@@ -18,9 +19,10 @@ var files embed.FS
 
 // Options are what the pages stand on.
 type Options struct {
-	Store *store.Store
-	Guard *access.Guard
-	Log   *slog.Logger
+	Store  *store.Store
+	Guard  *access.Guard
+	Log    *slog.Logger
+	Models *models.Workshop
 	// Disconnected, if set, reports whether the hub is cut off from its broker.
 	Disconnected func() bool
 }

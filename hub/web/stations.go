@@ -102,12 +102,15 @@ func (e event) Text() string {
 		alert  wire.Alert
 		divert wire.Divert
 		loss   wire.Loss
+		found  wire.Finding
 	)
 	switch {
 	case e.Kind == wire.DivertKind && json.Unmarshal(e.Record, &divert) == nil:
 		return fmt.Sprintf("%s sent the rejects of %s to review until %s. %s", divert.By, divert.Rule, pagekit.When(divert.Until), divert.Note)
 	case e.Kind == wire.LossKind && json.Unmarshal(e.Record, &loss) == nil:
 		return lossText(loss)
+	case e.Kind == wire.FindingKind && json.Unmarshal(e.Record, &found) == nil && found.Clears != "":
+		return "Cleared: " + found.Text
 	case json.Unmarshal(e.Record, &alert) == nil && alert.Text != "":
 		return alert.Text
 	default:

@@ -1,0 +1,95 @@
+package models
+
+import (
+	"context"
+	"time"
+
+	"andon/hub/store"
+	"andon/hub/thresholds"
+	"andon/internal/core"
+)
+
+// Source says which labelled frames a candidate may be taught and judged on.
+type Source struct {
+	store.RuleRef
+	Since time.Time `json:"since,omitzero"`
+	// KeepAlike is for a fixture in which different parts look the same; see split.Plan.
+	KeepAlike bool `json:"keep_alike,omitempty"`
+}
+
+// Candidate is a model that might replace a rule's own.
+type Candidate struct {
+	Job
+	Source
+	Model core.ModelHash `json:"model,omitempty"`
+	// Backbone is empty for an upload.
+	Backbone string `json:"backbone,omitempty"`
+	Learned  Tally  `json:"learned_from,omitzero"`
+	// LearnedUntil is the time of the last of the line's pictures that it may know, or zero for none.
+	LearnedUntil time.Time   `json:"learned_until,omitzero"`
+	Notes        []string    `json:"notes,omitempty"`
+	Comparison   *Comparison `json:"comparison,omitempty"`
+}
+
+func (c *Candidate) job() *Job { return &c.Job }
+
+// Candidate finds one.
+func (w *Workshop) Candidate(ctx context.Context, id string) (Candidate, error) {
+	return find(ctx, w, w.candidates, id, (*Candidate).job)
+}
+
+// Candidates lists the latest, the newest first.
+func (w *Workshop) Candidates(ctx context.Context) ([]Candidate, error) {
+	return list(ctx, w, w.candidates, (*Candidate).job)
+}
+
+func newJob(by string) Job { return Job{ID: newID(), Time: store.At(time.Now()), Author: by} }
+
+// step is work on a candidate, for the rule as it runs when that work begins.
+type step func(ctx context.Context, c *Candidate, subject thresholds.Subject, report func(Progress)) error
+
+func (w *Workshop) subject(ctx context.Context, rule store.RuleRef) (thresholds.Subject, error) {
+	subject, _, err := thresholds.Find(ctx, w.Store, rule, "")
+	if err == nil && subject.Costs == nil {
+		err = core.Invalidf("models are compared in money, so enter the costs of rule %q on station %s first, under Thresholds", rule.Rule, rule.Station)
+	}
+	return subject, err
+}
+
+// begin returns at once, and does the work when the bench is free.
+func (w *Workshop) begin(ctx context.Context, c Candidate, work step) (Candidate, error) {
+	if _, err := w.subject(ctx, c.RuleRef); err != nil {
+		return Candidate{}, err
+	}
+	id := c.ID
+	save := func(ctx context.Context) error { return w.candidates.Save(ctx, id, c) }
+	err := w.start(&c.Job, save, func(ctx context.Context, report func(Progress)) error {
+		select {
+		case w.bench <- struct{}{}:
+			defer func() { <-w.bench }()
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+		subject, err := w.subject(ctx, c.RuleRef)
+		if err != nil {
+			return err
+		}
+		return work(ctx, &c, subject, report)
+	})
+	if err != nil {
+		return Candidate{}, err
+	}
+	return w.Candidate(ctx, id)
+}
+
+// CompareAgain judges a candidate on all that has been labelled since it learned.
+func (w *Workshop) CompareAgain(ctx context.Context, id string) (Candidate, error) {
+	c, err := w.Candidate(ctx, id)
+	if err != nil {
+		return c, err
+	} else if c.Model == "" {
+		return c, core.Invalidf("there is no model to compare; retrain the rule, or upload one")
+	}
+	c.Progress, c.Comparison = nil, nil
+	return w.begin(ctx, c, w.compareOnLater)
+}

@@ -1,0 +1,112 @@
+package models
+
+import (
+	"context"
+	"slices"
+
+	"andon/hub/estimate"
+	"andon/hub/export/split"
+	"andon/hub/store"
+	"andon/hub/thresholds"
+	"andon/infer"
+)
+
+// compareOnLater is for a model that exists. The older half of what it has not learned from chooses
+// the thresholds, and the rest is the sign-off set.
+func (w *Workshop) compareOnLater(ctx context.Context, c *Candidate, subject thresholds.Subject, report func(Progress)) error {
+	all, err := w.frames(ctx, c.Source)
+	if err != nil {
+		return err
+	}
+	unseen := slices.DeleteFunc(all.after(c.LearnedUntil), func(f store.Inspection) bool { return f.Model != subject.Model })
+	sides, err := w.divide(ctx, unseen, split.Plan{Test: 0.5, KeepAlike: c.KeepAlike}, report)
+	if err != nil {
+		return err
+	}
+	return w.compare(ctx, c, subject, sides[split.Train], sides[split.Test], len(sides[split.LeftOut]), report)
+}
+
+func (w *Workshop) compare(ctx context.Context, c *Candidate, subject thresholds.Subject, tuning, signOff frames, leftOut int, report func(Progress)) error {
+	model, err := infer.Load(w.Path(c.Model), infer.Options{Runtime: "onnxruntime", Threads: 1})
+	if err != nil {
+		return err
+	}
+	defer model.Close()
+	progress := Progress{Stage: "comparing", Total: len(tuning) + len(signOff)}
+	var sets [2]set
+	for i, some := range []frames{tuning, signOff} {
+		if sets[i], err = w.weigh(ctx, subject, c.Source, some); err != nil {
+			return err
+		}
+		for n := range sets[i].rows {
+			if err := w.score(ctx, model, &sets[i].rows[n]); err != nil {
+				return err
+			}
+			progress.Done++
+			report(progress)
+		}
+	}
+	comparison := judge(subject, c.Model, sets[0], sets[1])
+	if comparison.LeftOut = leftOut; comparison.Saving != nil {
+		refs := make([]store.Ref, len(sets[1].rows))
+		for i, r := range sets[1].rows {
+			refs[i] = r.Ref
+		}
+		shared, err := w.Store.NoteSignOff(ctx, c.Model, refs)
+		if err != nil {
+			return err
+		}
+		comparison.countUses(shared, len(refs))
+	}
+	comparison.conclude()
+	c.Comparison = &comparison
+	return nil
+}
+
+func (w *Workshop) score(ctx context.Context, model *infer.Model, r *row) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	picture, err := w.load(ctx, r.Ref)
+	if err != nil {
+		return err
+	}
+	defer picture.Close()
+	evidence, err := model.Score(picture)
+	if err == nil {
+		r.fresh = evidence.Top().Score
+	}
+	return err
+}
+
+// weigh keeps the frames that the running model scored and that were drawn at random, and makes them
+// stand for all its parts from the first of them to the last.
+func (w *Workshop) weigh(ctx context.Context, subject thresholds.Subject, from Source, some frames) (s set, err error) {
+	filter := store.Filter{From: from.Since, Station: from.Station, Rule: from.Rule, Model: subject.Model}
+	ever, err := w.Store.Cells(ctx, filter)
+	if err != nil {
+		return s, err
+	}
+	overall := estimate.Weigh(ever[from.RuleRef])
+	some = slices.DeleteFunc(slices.Clone(some), func(f store.Inspection) bool { return f.Model != subject.Model || overall.Of(f.Cell()) == 0 })
+	if s.Tally = some.tally(); len(some) == 0 {
+		s.lack = "None of its frames was drawn at random under the running model. Label the frames in the review queue."
+		return s, nil
+	}
+	filter.From, filter.To = s.From, s.To
+	cells, err := w.Store.CellsWithin(ctx, filter)
+	for i := range cells {
+		cells[i].Basis = estimate.Undrawn // they only give each stratum its size
+	}
+	for _, f := range some {
+		counted := f.Cell()
+		counted.Basis, counted.N = estimate.Undrawn, -1
+		cells = append(cells, counted, f.Cell())
+	}
+	weights := estimate.Weigh(cells)
+	for _, f := range some {
+		s.rows = append(s.rows, row{Inspection: f, weight: weights.Of(f.Cell())})
+	}
+	s.lack = weights.Lack()
+	return s, err
+}

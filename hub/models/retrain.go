@@ -1,0 +1,87 @@
+package models
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"path/filepath"
+
+	"gocv.io/x/gocv"
+
+	"andon/hub/export/split"
+	"andon/hub/thresholds"
+	"andon/infer"
+	"andon/infer/teach"
+	"andon/internal/core"
+)
+
+// Builtin names the backbone that needs no file.
+const Builtin = "builtin"
+
+const builtinIsWeaker = "It was built on the builtin backbone, which is weaker than a pretrained one. " +
+	"Start the hub with --backbone FILE, or run `andon teach --download` once on its computer, and retrain."
+
+func (w *Workshop) backbone() (_ teach.Backbone, name string, err error) {
+	path := w.Backbone
+	if path == "" {
+		// Where there is no cache, nothing has been downloaded.
+		if cached, there, _ := teach.Default.Cached(); there {
+			path = cached
+		}
+	}
+	if path == "" || path == Builtin {
+		return teach.Builtin(), Builtin, nil
+	}
+	backbone, err := teach.OpenBackbone(path)
+	return backbone, filepath.Base(path), err
+}
+
+// Retrain teaches a model on the older half of a rule's labels, chooses thresholds on the next
+// quarter, and compares it with what runs on the last. It returns while that goes on.
+func (w *Workshop) Retrain(ctx context.Context, from Source, by string) (Candidate, error) {
+	return w.begin(ctx, Candidate{Job: newJob(by), Source: from}, w.retrain)
+}
+
+func (w *Workshop) retrain(ctx context.Context, c *Candidate, subject thresholds.Subject, report func(Progress)) error {
+	all, err := w.frames(ctx, c.Source)
+	if err != nil {
+		return err
+	}
+	sides, err := w.divide(ctx, all, split.Plan{Validation: 0.25, Test: 0.25, KeepAlike: c.KeepAlike}, report)
+	if err != nil {
+		return err
+	}
+	if c.Learned = sides[split.Train].tally(); c.Learned.Good < teach.MinGood {
+		return core.Invalidf("of the rule's %d labelled frames, the older half has %d good ones, and teaching needs %d; label more in Review", len(all), c.Learned.Good, teach.MinGood)
+	}
+	c.LearnedUntil = c.Learned.To
+	if err := w.teach(ctx, c, sides[split.Train], report); err != nil {
+		return err
+	}
+	return w.compare(ctx, c, subject, sides[split.Validation], sides[split.Test], len(sides[split.LeftOut]), report)
+}
+
+func (w *Workshop) teach(ctx context.Context, c *Candidate, from frames, report func(Progress)) error {
+	backbone, name, err := w.backbone()
+	if err != nil {
+		return err
+	}
+	if c.Backbone = name; name == Builtin {
+		c.Notes = append(c.Notes, builtinIsWeaker)
+	}
+	examples := make([]teach.Example, len(from))
+	for i, f := range from {
+		examples[i] = teach.Example{Label: f.Label, Name: "inspection " + f.ID, Lot: f.Lot, Part: f.Part, Load: func() (gocv.Mat, error) { return w.load(ctx, f.Ref) }}
+	}
+	result, err := teach.FitWith(ctx, examples, backbone, teach.Options{LearnAll: true, Progress: func(p teach.Progress) {
+		report(Progress{string(p.Stage), p.Done, p.Total})
+	}})
+	if err != nil {
+		return err
+	}
+	if c.Notes = append(c.Notes, result.Warnings...); len(result.Suspects) > 0 {
+		c.Notes = append(c.Notes, fmt.Sprintf("Some frames look mislabelled (%d), above all that of %s.", len(result.Suspects), examples[result.Suspects[0].Index].Name))
+	}
+	c.Model, err = w.shelve(Files{ONNX: bytes.NewReader(result.ONNX)}, infer.Hash)
+	return err
+}

@@ -1,0 +1,181 @@
+package models
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"andon/decide"
+	"andon/hub/push"
+	"andon/hub/store"
+	"andon/hub/thresholds"
+	"andon/infer"
+	"andon/internal/core"
+)
+
+// Rollout is a model on its way to stations, and then the change of policy that puts it to use.
+type Rollout struct {
+	Job
+	Rule    string         `json:"rule"`
+	Model   core.ModelHash `json:"model"`
+	Summary string         `json:"summary"`
+	Targets []Target       `json:"stations"`
+	// Change is the id of that change, which has the stations' answers and can be rolled back.
+	Change string `json:"change,omitempty"`
+}
+
+func (r *Rollout) job() *Job { return &r.Job }
+
+// Target is one station of a rollout. Error says why it did not get the model, and was left as it was.
+type Target struct {
+	Station string `json:"station"`
+	Error   string `json:"error,omitempty"`
+}
+
+// Order asks for a candidate to replace its rule's model.
+type Order struct {
+	Stations []string `json:"stations"`
+	Reason   string   `json:"reason"`
+	// Anyway is needed for a candidate that is not recommended.
+	Anyway bool `json:"anyway,omitempty"`
+}
+
+// Rollout finds one.
+func (w *Workshop) Rollout(ctx context.Context, id string) (Rollout, error) {
+	return find(ctx, w, w.rollouts, id, (*Rollout).job)
+}
+
+// Rollouts lists the latest, the newest first.
+func (w *Workshop) Rollouts(ctx context.Context) ([]Rollout, error) {
+	return list(ctx, w, w.rollouts, (*Rollout).job)
+}
+
+// Policy is the candidate with the thresholds that were chosen for it.
+func (c Candidate) Policy() (decide.RulePolicy, error) {
+	if c.Comparison == nil || c.Comparison.Policy == nil {
+		return decide.RulePolicy{}, core.Invalidf("the candidate has no thresholds; label more frames, and compare it again")
+	}
+	return *c.Comparison.Policy, nil
+}
+
+// RollOut returns while the model is being sent.
+func (w *Workshop) RollOut(ctx context.Context, candidate string, order Order, by string) (Rollout, error) {
+	c, err := w.Candidate(ctx, candidate)
+	if err != nil {
+		return Rollout{}, err
+	}
+	policy, err := c.Policy()
+	if err != nil {
+		return Rollout{}, err
+	}
+	change := store.Change{Kind: store.ModelChange, Author: by, Rule: c.Rule, Summary: "Switched to model " + c.Model.Short(), Reason: order.Reason}
+	if !c.Comparison.Recommended {
+		if change.Summary += ", which was not recommended"; !order.Anyway {
+			return Rollout{}, core.Invalidf(`the candidate is not recommended; try it in shadow, or roll it out with "anyway"`)
+		}
+	}
+	return w.Send(ctx, change, c.Model, order.Stations, func(station store.Station, old decide.RulePolicy) (decide.RulePolicy, error) {
+		if old.Trial != nil {
+			return old, core.Invalidf("station %s is in trial %s; promote that or end it first", station.Name, old.Trial.Name)
+		}
+		return thresholds.WithModel(station.Status.Rules[c.Rule], old, policy), nil
+	})
+}
+
+// Send stages a model on the stations that lack it, in the background, and then makes a change on
+// those that have it. What edit refuses at the outset is refused at once.
+func (w *Workshop) Send(ctx context.Context, change store.Change, model core.ModelHash, stations []string, edit thresholds.Edit) (Rollout, error) {
+	if len(stations) == 0 {
+		return Rollout{}, core.Invalidf("choose at least one station")
+	} else if err := thresholds.CheckReason(change.Reason); err != nil {
+		return Rollout{}, err
+	}
+	job := newJob(change.Author)
+	r := Rollout{Job: job, Rule: change.Rule, Model: model, Summary: change.Summary}
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(stations))) {
+		station, old, err := thresholds.Wanted(ctx, w.Store, store.RuleRef{Station: name, Rule: change.Rule})
+		if err == nil {
+			_, err = edit(station, old)
+		}
+		if err != nil {
+			return Rollout{}, err
+		}
+		r.Targets = append(r.Targets, Target{Station: name})
+	}
+	save := func(ctx context.Context) error { return w.rollouts.Save(ctx, job.ID, r) }
+	err := w.start(&r.Job, save, func(ctx context.Context, report func(Progress)) error {
+		ready := w.stageAll(ctx, &r, report)
+		if len(ready) == 0 || ctx.Err() != nil {
+			return errors.New("no station took the model, so nothing has changed")
+		}
+		made, err := thresholds.Apply(ctx, w.Store, change, ready, edit)
+		if err == nil {
+			r.Change = made.ID
+		}
+		return err
+	})
+	if err != nil {
+		return Rollout{}, err
+	}
+	return w.Rollout(ctx, job.ID)
+}
+
+func (w *Workshop) stageAll(ctx context.Context, r *Rollout, report func(Progress)) (ready []string) {
+	var (
+		sending errgroup.Group
+		done    atomic.Int32
+		bundle  = sync.OnceValues(func() ([]byte, error) {
+			packed, _, err := infer.Bundle(w.Path(r.Model))
+			return packed, err
+		})
+	)
+	sending.SetLimit(8)
+	report(Progress{"sending", 0, len(r.Targets)})
+	for i := range r.Targets {
+		sending.Go(func() error {
+			if err := w.stage(ctx, store.RuleRef{Station: r.Targets[i].Station, Rule: r.Rule}, r.Model, bundle); err != nil {
+				r.Targets[i].Error = err.Error()
+			}
+			report(Progress{"sending", int(done.Add(1)), len(r.Targets)})
+			return nil
+		})
+	}
+	_ = sending.Wait() // each target has its own error
+	for _, target := range r.Targets {
+		if target.Error == "" {
+			ready = append(ready, target.Station)
+		}
+	}
+	return ready
+}
+
+// stage returns once the hub has the station's own word that it has the model, on which policies are drafted.
+func (w *Workshop) stage(ctx context.Context, rule store.RuleRef, model core.ModelHash, bundle func() ([]byte, error)) error {
+	const patience = time.Minute
+	station, err := w.Store.Station(ctx, rule.Station)
+	switch {
+	case err != nil || thresholds.Has(station.Status, rule.Rule, model):
+		return err
+	case !station.Online:
+		return errors.New("the station is offline; send the model again when it is back")
+	}
+	transfer := push.Transfer{Broker: w.Broker, Station: rule.Station, Rule: rule.Rule, Model: model, Patience: patience}
+	if transfer.Bundle, err = bundle(); err != nil {
+		return fmt.Errorf("the hub does not have the model's files: %w", err)
+	}
+	if _, err := transfer.Stage(ctx); err != nil {
+		return err
+	}
+	for giveUp := time.Now().Add(patience); time.Now().Before(giveUp) && ctx.Err() == nil; time.Sleep(50 * time.Millisecond) {
+		if station, err = w.Store.Station(ctx, rule.Station); err != nil || thresholds.Has(station.Status, rule.Rule, model) {
+			return err
+		}
+	}
+	return errors.New("the station took the model, but its status does not list it; send it again")
+}

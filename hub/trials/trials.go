@@ -1,0 +1,181 @@
+// Package trials tries a model or thresholds on the line, in shadow or A/B, and says what they save.
+package trials
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"andon/agent/wire"
+	"andon/decide"
+	"andon/hub/models"
+	"andon/hub/store"
+	"andon/hub/thresholds"
+	"andon/internal/core"
+)
+
+// Desk starts trials, reports on them, and ends them.
+type Desk struct{ *models.Workshop }
+
+func (d Desk) trials() store.Jobs[Trial] { return store.Jobs[Trial]{Store: d.Store, Kind: "trial"} }
+
+// Plan asks for a trial: of a Candidate with its own thresholds, or of Thresholds for the running model.
+type Plan struct {
+	Rule       string             `json:"rule"`
+	Stations   []string           `json:"stations"`
+	Candidate  string             `json:"candidate,omitempty"`
+	Thresholds *decide.Thresholds `json:"thresholds,omitempty"`
+	Mode       decide.TrialMode   `json:"mode"`
+	Share      float64            `json:"share,omitempty"`
+	// Controls are the stations that a trial by station is compared with.
+	Controls     []string `json:"controls,omitempty"`
+	MaxAlarmRate float64  `json:"max_alarm_rate,omitempty"`
+	Reason       string   `json:"reason"`
+}
+
+// Trial is a plan that was started. Its stations know it by its ID.
+type Trial struct {
+	ID string `json:"id"`
+	Plan
+	Policy decide.RulePolicy `json:"policy"`
+	// Against is the model that its stations ran.
+	Against core.ModelHash `json:"against"`
+	Author  string         `json:"by"`
+	Started time.Time      `json:"started"`
+	Ended   time.Time      `json:"ended,omitzero"`
+	Rollout string         `json:"rollout"` // the one that starts it
+}
+
+// Start returns while the model is being sent.
+func (d Desk) Start(ctx context.Context, plan Plan, by string) (t Trial, err error) {
+	plan.Stations, plan.Controls = slices.Compact(slices.Sorted(slices.Values(plan.Stations))), slices.Compact(slices.Sorted(slices.Values(plan.Controls)))
+	t = Trial{ID: "trial-" + strings.ToLower(rand.Text()[:6]), Plan: plan, Author: by, Started: time.Now().UTC()}
+	if t.Against, err = d.baseline(ctx, plan); err != nil {
+		return t, err
+	}
+	if t.Policy, err = d.policy(ctx, plan, t.Against); err != nil {
+		return t, err
+	}
+	tried := &decide.Trial{Name: t.ID, Mode: plan.Mode, Share: plan.Share, MaxAlarmRate: plan.MaxAlarmRate, Candidate: t.Policy}
+	if err := new(decide.RulePolicy).UnmarshalJSON(wire.Encode(decide.RulePolicy{Trial: tried})); err != nil {
+		return t, core.Invalid(err)
+	}
+	change := store.Change{Kind: store.TrialChange, Author: by, Rule: plan.Rule, Summary: fmt.Sprintf("Started %s, mode %s", t.ID, plan.Mode), Reason: plan.Reason}
+	rollout, err := d.Send(ctx, change, t.Policy.Model, plan.Stations, func(station store.Station, old decide.RulePolicy) (decide.RulePolicy, error) {
+		err := free(station, old, "")
+		old.Trial = tried
+		return old, err
+	})
+	if t.Rollout = rollout.ID; err != nil {
+		return t, err
+	}
+	return t, d.trials().Save(context.WithoutCancel(ctx), t.ID, t)
+}
+
+// free refuses a station that is in another trial than the one named.
+func free(station store.Station, rule decide.RulePolicy, of string) error {
+	if other := thresholds.TrialOf(rule); other != "" && other != of {
+		return core.Invalidf("station %s is in %s; promote that or roll it back first", station.Name, other)
+	}
+	return nil
+}
+
+// baseline is the one model that all stations of a plan run.
+func (d Desk) baseline(ctx context.Context, plan Plan) (model core.ModelHash, err error) {
+	switch {
+	case len(plan.Stations) == 0:
+		return "", core.Invalidf("choose at least one station")
+	case plan.Mode != decide.ByStation && len(plan.Controls) > 0:
+		return "", core.Invalidf("only a trial by station has controls")
+	case plan.Mode == decide.ByStation && min(len(plan.Stations), len(plan.Controls)) < leastStations:
+		return "", core.Invalidf("a trial by station needs %d stations and %d controls, or it cannot tell the candidate from a station's own ways; with fewer, try it by lot", leastStations, leastStations)
+	case slices.ContainsFunc(plan.Controls, func(name string) bool { return slices.Contains(plan.Stations, name) }):
+		return "", core.Invalidf("a station cannot be its own control")
+	}
+	for i, name := range slices.Concat(plan.Stations, plan.Controls) {
+		station, rule, err := thresholds.Wanted(ctx, d.Store, store.RuleRef{Station: name, Rule: plan.Rule})
+		if err = cmp.Or(err, free(station, rule, "")); err != nil {
+			return "", err
+		}
+		if running := station.Status.Rules[plan.Rule].Model; i == 0 {
+			model = running
+		} else if running != model {
+			return "", core.Invalidf("stations %s and %s run different models, so there is no one thing to compare with", plan.Stations[0], name)
+		}
+	}
+	return model, nil
+}
+
+func (d Desk) policy(ctx context.Context, plan Plan, running core.ModelHash) (decide.RulePolicy, error) {
+	switch {
+	case (plan.Candidate == "") == (plan.Thresholds == nil):
+		return decide.RulePolicy{}, core.Invalidf("a trial is of a candidate or of thresholds; give one of them")
+	case plan.Thresholds != nil:
+		return decide.RulePolicy{Model: running, Thresholds: plan.Thresholds}, nil
+	}
+	candidate, err := d.Workshop.Candidate(ctx, plan.Candidate)
+	if err != nil {
+		return decide.RulePolicy{}, err
+	} else if candidate.Rule != plan.Rule {
+		return decide.RulePolicy{}, core.Invalidf("the candidate is for rule %q", candidate.Rule)
+	}
+	return candidate.Policy()
+}
+
+// List has the latest trials, the newest first.
+func (d Desk) List(ctx context.Context) ([]Trial, error) { return d.trials().Newest(ctx) }
+
+// Promote makes the candidate the rule's own, on the trial's stations and its controls.
+// Unless the report recommends that, it needs anyway.
+func (d Desk) Promote(ctx context.Context, id, reason string, anyway bool, by string) (models.Rollout, error) {
+	r, err := d.Report(ctx, id)
+	if err != nil {
+		return models.Rollout{}, err
+	} else if len(r.active()) == 0 {
+		return models.Rollout{}, errNotRunning
+	}
+	change := store.Change{Kind: store.ModelChange, Author: by, Rule: r.Rule, Summary: "Promoted the candidate of " + id, Reason: reason}
+	if !r.Recommended {
+		if change.Summary += ", which was not recommended"; !anyway {
+			return models.Rollout{}, core.Invalidf(`the trial does not show that the candidate is better; let it run, or promote it with "anyway"`)
+		}
+	}
+	rollout, err := d.Send(ctx, change, r.Policy.Model, slices.Concat(r.active(), r.Controls), func(station store.Station, old decide.RulePolicy) (decide.RulePolicy, error) {
+		return thresholds.WithModel(station.Status.Rules[r.Rule], old, r.Policy), free(station, old, id)
+	})
+	if err != nil {
+		return rollout, err
+	}
+	return rollout, d.end(ctx, r.Trial)
+}
+
+var errNotRunning = core.Invalidf("the trial is not running on any station")
+
+// RollBack ends a trial, and leaves the rule as it is otherwise.
+func (d Desk) RollBack(ctx context.Context, id, reason, by string) (store.Change, error) {
+	r, err := d.Report(ctx, id)
+	if err != nil {
+		return store.Change{}, err
+	} else if len(r.active()) == 0 {
+		return store.Change{}, errNotRunning
+	}
+	change := store.Change{Kind: store.TrialChange, Author: by, Rule: r.Rule, Summary: "Ended " + id, Reason: reason}
+	change, err = thresholds.Apply(ctx, d.Store, change, r.active(), func(station store.Station, old decide.RulePolicy) (decide.RulePolicy, error) {
+		err := free(station, old, id)
+		old.Trial = nil
+		return old, err
+	})
+	if err != nil {
+		return change, err
+	}
+	return change, d.end(ctx, r.Trial)
+}
+
+func (d Desk) end(ctx context.Context, t Trial) error {
+	t.Ended = time.Now().UTC()
+	return d.trials().Save(context.WithoutCancel(ctx), t.ID, t)
+}
