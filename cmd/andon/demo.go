@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"log/slog"
 	"os"
@@ -10,27 +11,16 @@ import (
 
 	"andon/agent"
 	"andon/agent/wire"
-	"andon/config"
 	"andon/internal/core"
 	"andon/internal/demo"
 )
 
 type demoCommand struct {
-	For  time.Duration `help:"Stop after this long, such as 30s (default: at Ctrl-C)."`
-	JSON bool          `help:"Print each inspection's record as one line."`
+	For     time.Duration `help:"Stop after this long, such as 30s (default: at Ctrl-C)."`
+	JSON    bool          `help:"Print each inspection's record as one line."`
+	Rate    uint8         `placeholder:"N" help:"Post the pictures of up to N parts a second, in place of the camera's stream."`
+	History uint16        `default:"600" placeholder:"N" help:"How many parts the simulated past week had (default: ${default})."`
 }
-
-const demoIntroduction = `
-A simulated belt is running under a camera. A station inspects each part, and sends its records
-through a broker at %[1]s to a receiver. In another terminal, try:
-
-  %[2]s status -c %[3]s
-  %[2]s override -c %[3]s ID good
-  curl -o part.jpg %[4]s/api/v1/inspections/ID/frame
-
-Ctrl-C stops it and removes its files.
-
-`
 
 func (c demoCommand) Run(ctx context.Context) error {
 	folder, err := os.MkdirTemp("", "andon-demo-")
@@ -38,51 +28,70 @@ func (c demoCommand) Run(ctx context.Context) error {
 		return err
 	}
 	defer os.RemoveAll(folder)
-	log := slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))
-	fmt.Fprintln(os.Stderr, "Fitting a model to rendered good parts.")
-	site, err := demo.Start(ctx, folder, log)
+	screen := newDemoScreen(c.JSON)
+	log := slog.New(slog.NewTextHandler(screen, &slog.HandlerOptions{Level: slog.LevelWarn}))
+	slog.SetDefault(log)
+	screen.tell("Fitting a model to rendered good parts.")
+	site, err := demo.Start(ctx, demo.Options{Folder: folder, History: int(c.History), Rate: float64(c.Rate), Log: log, Tell: screen.tell})
 	if err != nil {
 		return err
 	}
 	defer site.Close()
-	cfg, err := config.Load(site.Config)
-	if err != nil {
-		return err
-	}
 	if c.For > 0 {
 		var stop context.CancelFunc
 		ctx, stop = context.WithTimeout(ctx, c.For)
 		defer stop()
 	}
+	keys, restore := terminalKeys()
+	defer restore()
 
-	verdicts := map[core.Verdict]int{}
-	err = serveStation(ctx, cfg, agent.Options{Log: log, Confirmed: func(record []byte) {
+	// The station outlasts the line, which calls it.
+	running, stopStation := context.WithCancel(context.WithoutCancel(ctx))
+	defer stopStation()
+	var lineErr error
+	err = serveStation(running, site.Config, agent.Options{Log: log, Confirmed: func(record []byte) {
 		var inspection wire.Inspection
 		_ = json.Unmarshal(record, &inspection)
-		if verdicts[inspection.Verdict]++; c.JSON {
-			printRecord(record)
-		} else {
-			printDemoLine(site, inspection)
-		}
-	}}, nil, func(url string) {
-		fmt.Fprintf(os.Stderr, demoIntroduction, site.Broker, os.Args[0], site.Config, url)
+		site.Inspected(inspection)
+		truth, _ := site.Truth(inspection.Context[core.Part])
+		screen.show(record, inspection, truth)
+	}}, nil, func(station *agent.Station, url string) {
+		introduction := demoIntroduction(site, url, keys != nil)
+		screen.tell(introduction)
+		go obeyKeys(keys, site, func() { screen.tell(introduction) })
+		go func() {
+			defer stopStation()
+			lineErr = site.Run(ctx, station)
+		}()
 	})
-	records, frames := site.Received()
-	fmt.Fprintf(os.Stderr, "\n%d pass, %d review, %d reject, %d error. The receiver acked %d records and %d frames.\n",
-		verdicts[core.Pass], verdicts[core.Review], verdicts[core.Reject], verdicts[core.Error], records, frames)
-	return err
+	screen.tell("\n" + screen.tally() + ".")
+	return errors.Join(err, lineErr)
 }
 
-func printDemoLine(site *demo.Site, inspection wire.Inspection) {
-	if inspection.Score == nil {
-		fmt.Printf("%-22s %-6s  %s\n", inspection.ID, inspection.Verdict, inspection.Reason)
-		return
+func demoIntroduction(site *demo.Site, stationURL string, withKeys bool) string {
+	text := fmt.Sprintf(`
+A simulated belt is running under a camera. Open the hub, and choose any name and password:
+
+  %s
+
+Clear the Review queue by keyboard, enter costs under Thresholds, and push what it recommends.
+
+  The hub, later      %s
+  The station's page  %s
+  Its commands        %s doctor -c %s
+
+`, site.Link, site.HubURL, stationURL, os.Args[0], site.Config.Path)
+	if withKeys {
+		text += "Press a key (? shows this again), or run"
+	} else {
+		text += "Run"
 	}
-	truth := "no part"
-	if part, inView := site.Truth(inspection.Time); inView && part.Label == core.Defect {
-		truth = fmt.Sprintf("%s, severity %.1f", part.Defect, part.Severity)
-	} else if inView {
-		truth = "good"
+	text += ": curl -X POST " + site.Controls + "/NAME\n\n"
+	for _, action := range demo.Actions {
+		if withKeys {
+			text += fmt.Sprintf("  %c", action.Key)
+		}
+		text += fmt.Sprintf("  %-11s %s\n", action.Name, action.Help)
 	}
-	fmt.Printf("%-22s %-6s  score %.2f  in truth: %s\n", inspection.ID, inspection.Verdict, *inspection.Score, truth)
+	return text + "\nCtrl-C stops the demo and removes its files.\n"
 }

@@ -35,7 +35,7 @@ func (c runCommand) Run(ctx context.Context) error {
 	if c.JSON {
 		options.Confirmed = printRecord
 	}
-	return serveStation(ctx, cfg, options, hangups, func(url string) {
+	return serveStation(ctx, cfg, options, hangups, func(_ *agent.Station, url string) {
 		slog.Info("the station is running", "station", cfg.Station, "api", url)
 		go watchdog.Feed(ctx, slog.Default())
 	})
@@ -44,7 +44,7 @@ func (c runCommand) Run(ctx context.Context) error {
 func printRecord(record []byte) { fmt.Printf("%s\n", record) }
 
 // serveStation runs a station with its API until ctx ends. It calls started with the API's address.
-func serveStation(ctx context.Context, cfg *config.Config, options agent.Options, reloads <-chan os.Signal, started func(url string)) (err error) {
+func serveStation(ctx context.Context, cfg *config.Config, options agent.Options, reloads <-chan os.Signal, started func(station *agent.Station, url string)) (err error) {
 	station, err := web.Open(ctx, cfg, options)
 	if err != nil {
 		return err
@@ -62,6 +62,6 @@ func serveStation(ctx context.Context, cfg *config.Config, options agent.Options
 		}
 		defer modbus.Close()
 	}
-	started(server.URL)
+	started(station, server.URL)
 	return station.Run(ctx, reloads)
 }

@@ -1,108 +1,197 @@
+// Package demo sets up a whole site in one process: a simulated belt, a model fitted to its parts,
+// and a hub with some history. Nothing in it is scripted; the station sees only pixels.
 package demo
 
 import (
 	"context"
 	"fmt"
 	"log/slog"
+	"net"
+	"net/http"
 	"os"
 	"path/filepath"
-	"slices"
-	"sync"
 	"sync/atomic"
 	"time"
 
-	"andon/agent/wire"
-	"andon/hub/broker"
-	"andon/hub/ingest"
-	"andon/internal/mqtt"
+	"golang.org/x/sync/errgroup"
+
+	"andon/agent"
+	"andon/config"
+	"andon/hub"
+	"andon/hub/access/enrol"
 	"andon/internal/simline"
+	"andon/internal/spoil"
 )
+
+// Options say how to set a site up.
+type Options struct {
+	Folder  string // an empty one
+	History int    // how many parts the past week had
+	// Rate, unless 0, replaces the camera's stream by this many posted pictures a second, one of each part.
+	Rate float64
+	Log  *slog.Logger
+	// Tell gets a sentence about each thing that happens.
+	Tell func(string)
+}
 
 // Site is everything around the demo's station.
 type Site struct {
-	Config string // the station's config file
-	Broker string // the broker's URL
+	Options
+	Config   *config.Config // the station's
+	HubURL   string
+	Link     string // makes its holder the hub's first engineer
+	Controls string // the URL under which each Action can be posted
 
-	line            *line
-	records, frames atomic.Int64
-	cleanUps        []func()
+	hub    *hub.Hub
+	line   *line
+	past   *simline.Belt
+	server *http.Server
+	crew   crew
+	// baselined is set once the station knows what a sound picture looks like.
+	baselined atomic.Bool
+	heldBack  atomic.Pointer[spoil.Fault] // until then
 }
 
-const stationConfig = `station: demo
-listen: 127.0.0.1:0
-mqtt:
-  url: %s
+const (
+	stationName = "press-3"
+	cameraID    = "belt"
+	ruleID      = "surface"
+	modelFile   = "surface.onnx"
+	anyPort     = "127.0.0.1:0"
+
+	// The audit rate is far above a real line's, so that minutes show what takes days there.
+	reviewAt, rejectAt, auditRate = 0.33, 0.65, 0.3
+)
+
+const stationConfig = `station: %s
+listen: %s
+shifts:
+  timezone: UTC
+  timetable:
+    - {name: early, from: "06:00", to: "14:00"}
+    - {name: late, from: "14:00", to: "22:00"}
+    - {name: night, from: "22:00", to: "06:00"}
 cameras:
-  - id: belt
+  - id: %s
     name: Flange line, exit belt
     source: %s
 rules:
-  - id: surface
-    camera: belt
-    model: surface.onnx
-    trigger: part
+  - id: %s
+    camera: %[3]s
+    model: %[6]s
+    trigger: %s
     zone: [%.4f, %.4f, %.4f, %.4f]
-    review_at: 0.33
-    reject_at: 0.65
-    audit_rate: 0.1
+    review_at: %v
+    reject_at: %v
+    audit_rate: %v
 `
 
-// Start builds the site in an empty folder. The caller runs the station, and then calls Close.
-func Start(ctx context.Context, folder string, log *slog.Logger) (_ *Site, err error) {
-	s := &Site{Config: filepath.Join(folder, "andon.yaml")}
+// Start builds the site. The caller opens a station with its Config, calls Run, and at last Close.
+func Start(ctx context.Context, options Options) (_ *Site, err error) {
+	s := &Site{Options: options, past: newBelt(pastSeed, func(*simline.Options) {}), crew: newCrew()}
 	defer func() {
 		if err != nil {
 			s.Close()
 		}
 	}()
-	if err = teachModel(ctx, filepath.Join(folder, "surface.onnx")); err != nil {
+	var starting errgroup.Group
+	starting.Go(func() error { return teachModel(ctx, filepath.Join(s.Folder, modelFile)) })
+	starting.Go(func() error { return s.startHub(ctx) })
+	if err = starting.Wait(); err != nil {
 		return nil, err
 	}
-	if err = s.startCentre(filepath.Join(folder, "broker"), log); err != nil {
+	s.line = newLine()
+	if err = s.serve(); err != nil {
 		return nil, err
 	}
-	if s.line, err = startLine(); err != nil {
-		return nil, err
-	}
-	s.cleanUps = append(s.cleanUps, func() { _ = s.line.server.Close() })
-	topLeft, bottomRight := s.line.zone[0], s.line.zone[2]
-	return s, os.WriteFile(s.Config, fmt.Appendf(nil, stationConfig, s.Broker, s.line.url, topLeft[0], topLeft[1], bottomRight[0], bottomRight[1]), 0o640)
+	return s, s.enrolStation(ctx)
 }
 
-func (s *Site) startCentre(folder string, log *slog.Logger) error {
-	embedded, err := broker.Start(broker.Options{Listen: "127.0.0.1:0", Dir: folder})
+func (s *Site) startHub(ctx context.Context) (err error) {
+	if s.hub, err = hub.Start(ctx, hub.Options{Data: filepath.Join(s.Folder, "hub"), Listen: anyPort, BrokerListen: anyPort, Log: s.Log}); err != nil {
+		return err
+	}
+	s.HubURL = s.hub.URL
+	s.Link, err = s.hub.FirstLink(ctx)
+	return err
+}
+
+func (s *Site) serve() error {
+	listener, err := net.Listen("tcp", anyPort)
 	if err != nil {
 		return err
 	}
-	s.Broker = embedded.URL()
-	seen := map[string]bool{}
-	receiver := ingest.Receiver{Broker: mqtt.Broker{URL: s.Broker}, ClientID: "demo-centre", Log: log, Store: func(deliveries []ingest.Delivery) error {
-		for _, d := range deliveries {
-			if !seen[d.ID] && d.Kind == wire.FrameKind {
-				s.frames.Add(1)
-			} else if !seen[d.ID] {
-				s.records.Add(1)
-			}
-			seen[d.ID] = true
-		}
-		return nil
-	}}
-	ctx, stop := context.WithCancel(context.Background())
-	var running sync.WaitGroup
-	running.Go(func() { receiver.Run(ctx, func() {}) })
-	s.cleanUps = append(s.cleanUps, embedded.Close, running.Wait, stop)
+	s.Controls = "http://" + listener.Addr().String()
+	s.server = &http.Server{Handler: s.routes(), ReadHeaderTimeout: 10 * time.Second}
+	go func() { _ = s.server.Serve(listener) }()
 	return nil
 }
 
-// Truth is the part that was under the camera at a moment, which only the simulator knows.
-func (s *Site) Truth(at time.Time) (simline.Part, bool) { return s.line.PartAt(at) }
+// enrolStation writes the station's config, and joins it to the hub as `andon join` would.
+func (s *Site) enrolStation(ctx context.Context) error {
+	path, zone := filepath.Join(s.Folder, "andon.yaml"), s.past.Zone()
+	source, trigger := s.Controls+streamPath, "part"
+	if s.Rate > 0 {
+		source, trigger = "api", "external"
+	}
+	text := fmt.Appendf(nil, stationConfig, stationName, anyPort, cameraID, source, ruleID, modelFile, trigger,
+		zone[0][0], zone[0][1], zone[2][0], zone[2][1], reviewAt, rejectAt, auditRate)
+	if err := os.WriteFile(path, text, 0o600); err != nil {
+		return err
+	}
+	issued, err := s.hub.Guard.FirstJoinToken(ctx)
+	if err != nil {
+		return err
+	}
+	token, err := enrol.ParseToken(issued)
+	if err != nil {
+		return err
+	}
+	if _, err = enrol.Join(ctx, token, path, stationName); err == nil {
+		s.Config, err = config.Load(path)
+	}
+	return err
+}
 
-// Received counts what the centre has acked.
-func (s *Site) Received() (records, frames int64) { return s.records.Load(), s.frames.Load() }
+// Run fills in the history, and works the line around a station until ctx ends. That is no error.
+func (s *Site) Run(ctx context.Context, station *agent.Station) error {
+	work, working := errgroup.WithContext(ctx)
+	work.Go(func() error { return s.seed(working) })
+	work.Go(func() error { return s.followDiagnosis(working, station) })
+	work.Go(func() error { return every(working, time.Second/2, func() error { return s.review(working) }) })
+	work.Go(func() error { return s.override(working, station) })
+	work.Go(func() error {
+		if s.Rate > 0 {
+			return s.line.post(working, station, s.Rate)
+		}
+		return s.line.scan(working, station)
+	})
+	if err := work.Wait(); ctx.Err() == nil {
+		return err
+	}
+	return nil
+}
 
-// Close stops what Start started, in reverse.
+// every does a job at once, and then at intervals, until it fails or ctx ends.
+func every(ctx context.Context, interval time.Duration, job func() error) error {
+	for ticks := time.Tick(interval); ; {
+		if err := job(); err != nil {
+			return err
+		}
+		select {
+		case <-ticks:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+// Close stops what Start started.
 func (s *Site) Close() {
-	for _, cleanUp := range slices.Backward(s.cleanUps) {
-		cleanUp()
+	if s.server != nil {
+		_ = s.server.Close()
+	}
+	if s.hub != nil {
+		s.hub.Close()
 	}
 }

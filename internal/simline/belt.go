@@ -74,6 +74,8 @@ func (b *Belt) Part(id int) Part {
 		part.Label = core.Defect
 		part.Defect = b.options.Defects[random.IntN(len(b.options.Defects))]
 		part.Severity = float64(1+random.IntN(100)) / 100
+	} else if outbreak := b.options.Outbreak; id >= outbreak.From && random.Float64() < outbreak.Rate {
+		part.Label, part.Defect, part.Severity = core.Defect, Chatter, chatterSeverity
 	}
 	return part
 }

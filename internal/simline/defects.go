@@ -14,7 +14,12 @@ const (
 	Chip    Defect = "chip"  // out of the rim
 )
 
-// Defects lists every kind.
+// Chatter occurs only in an Outbreak. It is faint and all over the face, so that no one spot looks odd.
+const Chatter Defect = "chatter"
+
+const chatterSeverity = 0.2
+
+// Defects lists the everyday kinds.
 var Defects = []Defect{Scratch, Dent, Crack, Stain, Chip}
 
 // handle leaves the harmless marks that any part picks up, which the faintest defects resemble.
@@ -44,6 +49,8 @@ func (f *flange) damage(defect Defect, severity float64) {
 		for range 7 {
 			f.stain.dab(at.plus(polar(spread*f.random.Float64(), f.anyAngle())), spread*between(f.random, 0.6, 1.3), sized(0.03, 0.42))
 		}
+	case Chatter:
+		f.chatter(sized(0, 0.2), 60)
 	case Chip:
 		at := f.centre.plus(polar(1, f.betweenBolts()))
 		f.missing.dab(at, sized(0.06, 0.3), sized(0.012, 0.24))
@@ -75,6 +82,13 @@ func (f *flange) crack(length, width, depth float64) {
 		f.shine.line(at, step, width*mix(1, 0.4, float64(i)/steps), -depth)
 		at = at.plus(step)
 	}
+}
+
+// chatter is the ripple that a vibrating tool leaves all round the face.
+func (f *flange) chatter(depth, waves float64) {
+	f.each(func(i int, p vector, radius float64) {
+		f.shine.values[i] += depth * ramp(radius, bossRadius, bossRadius+0.1) * math.Sin(waves*math.Atan2(p.y, p.x)+9*radius+f.turn)
+	})
 }
 
 func (f *flange) anyAngle() float64 { return between(f.random, 0, 2*math.Pi) }

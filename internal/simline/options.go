@@ -28,6 +28,13 @@ type Options struct {
 	Defects    []Defect // the kinds that occur, each equally often
 	Stop       Stop
 	Light      Light
+	Outbreak   Outbreak
+}
+
+// Outbreak puts Chatter on a share of the parts that would have been good, from the id From on.
+type Outbreak struct {
+	From int
+	Rate float64
 }
 
 // Stop halts the belt at frame At, and holds it there for a further number of Frames.
@@ -63,6 +70,7 @@ func (o Options) validate() error {
 		{"smallest gap", o.MinGap, 0, 1000},
 		{"largest gap", o.MaxGap, o.MinGap, 1000},
 		{"defect rate", o.DefectRate, 0, 1},
+		{"outbreak's rate", o.Outbreak.Rate, 0, 1},
 		{"frame of the stop", float64(o.Stop.At), 0, math.MaxInt32},
 		{"length of the stop", float64(o.Stop.Frames), 0, math.MaxInt32},
 		{"frame of the change of light", float64(o.Light.At), 0, math.MaxInt32},
