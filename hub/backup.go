@@ -10,7 +10,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"andon/hub/access"
-	"andon/hub/models"
 	"andon/hub/store"
 	"andon/internal/core"
 )
@@ -46,7 +45,7 @@ func Backup(ctx context.Context, data, to string) (done BackedUp, err error) {
 	if done.Frames, done.Gone, err = original.Backup(ctx, partial); err != nil {
 		return done, err
 	}
-	if err := errors.Join(copyAuthority(data, partial), models.Backup(data, partial)); err != nil {
+	if err := copyAuthority(data, partial); err != nil {
 		return done, err
 	}
 	if err := os.Rename(partial, done.Folder); err != nil {

@@ -103,7 +103,7 @@ func Start(ctx context.Context, options Options) (_ *Hub, err error) {
 		case <-time.After(5 * time.Second):
 		}
 	}
-	if h.Models, err = models.Open(models.Options{Store: h.Store, Data: options.Data, Broker: broker, Backbone: options.Backbone, Log: h.log}); err != nil {
+	if h.Models, err = models.Open(models.Options{Store: h.Store, Broker: broker, Backbone: options.Backbone, Log: h.log}); err != nil {
 		return nil, err
 	}
 	h.onClose(h.Models.Close)

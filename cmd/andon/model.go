@@ -8,12 +8,12 @@ import (
 	"os"
 	"slices"
 
-	"andon/agent/rollout"
 	"andon/agent/web"
 	"andon/agent/wire"
 	"andon/decide"
 	"andon/hub/push"
 	"andon/infer"
+	"andon/infer/probe"
 	"andon/internal/core"
 )
 
@@ -92,7 +92,7 @@ type modelCheckCommand struct {
 }
 
 func (c modelCheckCommand) Run() error {
-	timing, err := rollout.Try(c.Model, infer.Options{Runtime: c.Runtime, Threads: c.Threads})
+	timing, err := probe.Try(c.Model, infer.Options{Runtime: c.Runtime, Threads: c.Threads})
 	if err != nil {
 		return err
 	}

@@ -44,36 +44,27 @@ type Bill struct {
 // bill prices as `tune` does, without the waiting at a review queue.
 func (c Costs) bill(pass, review, reject split) Bill {
 	k := c.Costs
-	escape, falseAlarm, catch := k.Escape.Total(), k.FalseAlarm.Total(), k.Catch.Total()
-	inHand := k.ReviewMissRate*escape + (1-k.ReviewMissRate)*catch
-	goodReviewed, defectReviewed, look := falseAlarm, catch, falseAlarm
-	if k.TwoThresholds() {
-		goodReviewed, defectReviewed, look = k.Review.Total(), k.Review.Total()+inHand, k.Review.Total()
-	}
-	if k.Inspection != nil {
-		look = k.Inspection.Total()
-	}
-	if k.TwoThresholds() {
-		inHand += look
-	}
-
 	var total, good, defects float64
 	var terms []interval.Term // the number with each verdict is known, so only the defects' surcharge is uncertain
 	for _, lane := range []struct {
 		split
-		ofGood, ofDefect float64
-	}{{pass, 0, escape}, {review, goodReviewed, defectReviewed}, {reject, falseAlarm, catch}} {
-		total += lane.good.Sum*lane.ofGood + lane.defect.Sum*lane.ofDefect
+		verdict core.Verdict
+	}{{pass, core.Pass}, {review, core.Review}, {reject, core.Reject}} {
+		ofGood, ofDefect := k.Price(core.Good, lane.verdict), k.Price(core.Defect, lane.verdict)
+		total += lane.good.Sum*ofGood + lane.defect.Sum*ofDefect
 		good, defects = good+lane.good.Sum, defects+lane.defect.Sum
-		terms = append(terms, interval.Term{Count: lane.known(lane.defect), Price: lane.ofDefect - lane.ofGood})
+		terms = append(terms, interval.Term{Count: lane.known(lane.defect), Price: ofDefect - ofGood})
 	}
 	below, above := interval.Margins(terms)
 	per1000 := 1000 / (good + defects)
+	under := func(anchor tune.Option) float64 {
+		return per1000 * (good*k.AnchorPrice(core.Good, anchor) + defects*k.AnchorPrice(core.Defect, anchor))
+	}
 	return Bill{
 		Currency:     k.Currency,
 		Policy:       interval.Estimate{Value: total, Low: max(total-below, 0), High: total + above}.Times(per1000),
-		NoInspection: per1000 * defects * escape,
-		InspectAll:   per1000 * (good*look + defects*inHand),
+		NoInspection: under(tune.NoInspection),
+		InspectAll:   under(tune.InspectAll),
 	}
 }
 

@@ -35,15 +35,18 @@ func (c *Candidate) job() *Job { return &c.Job }
 
 // Candidate finds one.
 func (w *Workshop) Candidate(ctx context.Context, id string) (Candidate, error) {
-	return find(ctx, w, w.candidates, id, (*Candidate).job)
+	return w.candidates.find(ctx, id)
 }
 
 // Candidates lists the latest, the newest first.
 func (w *Workshop) Candidates(ctx context.Context) ([]Candidate, error) {
-	return list(ctx, w, w.candidates, (*Candidate).job)
+	return w.candidates.list(ctx)
 }
 
-func newJob(by string) Job { return Job{ID: newID(), Time: store.At(time.Now()), Author: by} }
+// CancelCandidate stops the work on one within a second or so, if it is still going on.
+func (w *Workshop) CancelCandidate(ctx context.Context, id string) (Candidate, error) {
+	return w.candidates.cancel(ctx, id)
+}
 
 // step is work on a candidate, for the rule as it runs when that work begins.
 type step func(ctx context.Context, c *Candidate, subject thresholds.Subject, report func(Progress)) error
@@ -61,25 +64,15 @@ func (w *Workshop) begin(ctx context.Context, c Candidate, work step) (Candidate
 	if _, err := w.subject(ctx, c.RuleRef); err != nil {
 		return Candidate{}, err
 	}
-	id := c.ID
-	save := func(ctx context.Context) error { return w.candidates.Save(ctx, id, c) }
-	err := w.start(&c.Job, save, func(ctx context.Context, report func(Progress)) error {
-		select {
-		case w.bench <- struct{}{}:
-			defer func() { <-w.bench }()
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-		subject, err := w.subject(ctx, c.RuleRef)
-		if err != nil {
-			return err
-		}
-		return work(ctx, &c, subject, report)
+	return w.candidates.start(ctx, c, func(ctx context.Context, c *Candidate, report func(Progress)) error {
+		return w.bench.take(ctx, func() error {
+			subject, err := w.subject(ctx, c.RuleRef)
+			if err != nil {
+				return err
+			}
+			return work(ctx, c, subject, report)
+		})
 	})
-	if err != nil {
-		return Candidate{}, err
-	}
-	return w.Candidate(ctx, id)
 }
 
 // CompareAgain judges a candidate on all that has been labelled since it learned.
@@ -90,6 +83,6 @@ func (w *Workshop) CompareAgain(ctx context.Context, id string) (Candidate, erro
 	} else if c.Model == "" {
 		return c, core.Invalidf("there is no model to compare; retrain the rule, or upload one")
 	}
-	c.Progress, c.Comparison = nil, nil
+	c.Comparison = nil
 	return w.begin(ctx, c, w.compareOnLater)
 }

@@ -27,7 +27,7 @@ func (w *Workshop) compareOnLater(ctx context.Context, c *Candidate, subject thr
 }
 
 func (w *Workshop) compare(ctx context.Context, c *Candidate, subject thresholds.Subject, tuning, signOff frames, leftOut int, report func(Progress)) error {
-	model, err := infer.Load(w.Path(c.Model), infer.Options{Runtime: "onnxruntime", Threads: 1})
+	model, err := w.open(ctx, c.Model)
 	if err != nil {
 		return err
 	}

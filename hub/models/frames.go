@@ -71,7 +71,7 @@ func (w *Workshop) divide(ctx context.Context, all frames, plan split.Plan, repo
 		sides = map[split.Side]frames{}
 	)
 	for i, f := range all {
-		report(Progress{"splitting", i, len(all)})
+		report(Progress{Stage: "splitting", Done: i, Total: len(all)})
 		_, encoded, err := w.Store.Picture(ctx, f.Ref)
 		var thumbnail *split.Thumbnail
 		if err == nil {

@@ -10,7 +10,6 @@ import (
 
 	"andon/hub/export/split"
 	"andon/hub/thresholds"
-	"andon/infer"
 	"andon/infer/teach"
 	"andon/internal/core"
 )
@@ -74,7 +73,7 @@ func (w *Workshop) teach(ctx context.Context, c *Candidate, from frames, report 
 		examples[i] = teach.Example{Label: f.Label, Name: "inspection " + f.ID, Lot: f.Lot, Part: f.Part, Load: func() (gocv.Mat, error) { return w.load(ctx, f.Ref) }}
 	}
 	result, err := teach.FitWith(ctx, examples, backbone, teach.Options{LearnAll: true, Progress: func(p teach.Progress) {
-		report(Progress{string(p.Stage), p.Done, p.Total})
+		report(Progress{Stage: string(p.Stage), Done: p.Done, Total: p.Total})
 	}})
 	if err != nil {
 		return err
@@ -82,6 +81,6 @@ func (w *Workshop) teach(ctx context.Context, c *Candidate, from frames, report 
 	if c.Notes = append(c.Notes, result.Warnings...); len(result.Suspects) > 0 {
 		c.Notes = append(c.Notes, fmt.Sprintf("Some frames look mislabelled (%d), above all that of %s.", len(result.Suspects), examples[result.Suspects[0].Index].Name))
 	}
-	c.Model, err = w.shelve(Files{ONNX: bytes.NewReader(result.ONNX)}, infer.Hash)
+	c.Model, err = w.shelve(ctx, Files{ONNX: bytes.NewReader(result.ONNX)}, false)
 	return err
 }

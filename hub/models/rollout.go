@@ -3,7 +3,6 @@ package models
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -15,7 +14,6 @@ import (
 	"andon/hub/push"
 	"andon/hub/store"
 	"andon/hub/thresholds"
-	"andon/infer"
 	"andon/internal/core"
 )
 
@@ -48,12 +46,17 @@ type Order struct {
 
 // Rollout finds one.
 func (w *Workshop) Rollout(ctx context.Context, id string) (Rollout, error) {
-	return find(ctx, w, w.rollouts, id, (*Rollout).job)
+	return w.rollouts.find(ctx, id)
 }
 
 // Rollouts lists the latest, the newest first.
 func (w *Workshop) Rollouts(ctx context.Context) ([]Rollout, error) {
-	return list(ctx, w, w.rollouts, (*Rollout).job)
+	return w.rollouts.list(ctx)
+}
+
+// CancelRollout stops one within a second or so, unless its change has been made by then.
+func (w *Workshop) CancelRollout(ctx context.Context, id string) (Rollout, error) {
+	return w.rollouts.cancel(ctx, id)
 }
 
 // Policy is the candidate with the thresholds that were chosen for it.
@@ -96,8 +99,7 @@ func (w *Workshop) Send(ctx context.Context, change store.Change, model core.Mod
 	} else if err := thresholds.CheckReason(change.Reason); err != nil {
 		return Rollout{}, err
 	}
-	job := newJob(change.Author)
-	r := Rollout{Job: job, Rule: change.Rule, Model: model, Summary: change.Summary}
+	r := Rollout{Job: newJob(change.Author), Rule: change.Rule, Model: model, Summary: change.Summary}
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(stations))) {
 		station, old, err := thresholds.Wanted(ctx, w.Store, store.RuleRef{Station: name, Rule: change.Rule})
 		if err == nil {
@@ -108,9 +110,8 @@ func (w *Workshop) Send(ctx context.Context, change store.Change, model core.Mod
 		}
 		r.Targets = append(r.Targets, Target{Station: name})
 	}
-	save := func(ctx context.Context) error { return w.rollouts.Save(ctx, job.ID, r) }
-	err := w.start(&r.Job, save, func(ctx context.Context, report func(Progress)) error {
-		ready := w.stageAll(ctx, &r, report)
+	return w.rollouts.start(ctx, r, func(ctx context.Context, r *Rollout, report func(Progress)) error {
+		ready := w.stageAll(ctx, r, report)
 		if len(ready) == 0 || ctx.Err() != nil {
 			return errors.New("no station took the model, so nothing has changed")
 		}
@@ -120,29 +121,22 @@ func (w *Workshop) Send(ctx context.Context, change store.Change, model core.Mod
 		}
 		return err
 	})
-	if err != nil {
-		return Rollout{}, err
-	}
-	return w.Rollout(ctx, job.ID)
 }
 
 func (w *Workshop) stageAll(ctx context.Context, r *Rollout, report func(Progress)) (ready []string) {
 	var (
 		sending errgroup.Group
 		done    atomic.Int32
-		bundle  = sync.OnceValues(func() ([]byte, error) {
-			packed, _, err := infer.Bundle(w.Path(r.Model))
-			return packed, err
-		})
+		bundle  = sync.OnceValues(func() ([]byte, error) { return w.Store.Model(ctx, r.Model) })
 	)
 	sending.SetLimit(8)
-	report(Progress{"sending", 0, len(r.Targets)})
+	report(Progress{Stage: "sending", Done: 0, Total: len(r.Targets)})
 	for i := range r.Targets {
 		sending.Go(func() error {
 			if err := w.stage(ctx, store.RuleRef{Station: r.Targets[i].Station, Rule: r.Rule}, r.Model, bundle); err != nil {
 				r.Targets[i].Error = err.Error()
 			}
-			report(Progress{"sending", int(done.Add(1)), len(r.Targets)})
+			report(Progress{Stage: "sending", Done: int(done.Add(1)), Total: len(r.Targets)})
 			return nil
 		})
 	}
@@ -167,7 +161,7 @@ func (w *Workshop) stage(ctx context.Context, rule store.RuleRef, model core.Mod
 	}
 	transfer := push.Transfer{Broker: w.Broker, Station: rule.Station, Rule: rule.Rule, Model: model, Patience: patience}
 	if transfer.Bundle, err = bundle(); err != nil {
-		return fmt.Errorf("the hub does not have the model's files: %w", err)
+		return err
 	}
 	if _, err := transfer.Stage(ctx); err != nil {
 		return err

@@ -46,5 +46,5 @@ func (s *Store) Backup(ctx context.Context, to string) (frames, gone int, err er
 	}
 	// Retention may have removed some meanwhile.
 	_, err = copied.removeFrames(ctx, missing)
-	return len(listed) - len(missing), len(missing), err
+	return len(listed) - len(missing), len(missing), errors.Join(err, s.copyModels(ctx, copied))
 }

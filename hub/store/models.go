@@ -2,50 +2,52 @@ package store
 
 import (
 	"context"
-	"encoding/json"
+	"errors"
 	"fmt"
 	"time"
 
 	"github.com/jmoiron/sqlx"
 
+	"andon/agent/wire"
 	"andon/hub/estimate"
 	"andon/internal/core"
 )
 
-// Jobs keeps work of one kind as JSON, by id.
-type Jobs[T any] struct {
-	Store *Store
-	Kind  string // a noun, for messages too
-}
+func bundleFile(model core.ModelHash) string { return wire.SHA256([]byte(model))[:40] + ".zip" }
 
-// Save adds a job, or replaces it.
-func (j Jobs[T]) Save(ctx context.Context, id string, job T) error {
-	body, err := json.Marshal(job)
-	if err != nil {
+// KeepModel stores a model's bundle, for good.
+func (s *Store) KeepModel(ctx context.Context, model core.ModelHash, bundle []byte) error {
+	if err := s.pictures.put(map[string][]byte{bundleFile(model): bundle}); err != nil {
 		return err
 	}
-	return j.Store.write(ctx, func(tx *sqlx.Tx) error {
-		return run(ctx, tx, `INSERT INTO jobs VALUES (?, ?, ?, ?) ON CONFLICT (kind, id) DO UPDATE SET body = excluded.body`, j.Kind, id, At(time.Now()), string(body))
+	return s.write(ctx, func(tx *sqlx.Tx) error {
+		return run(ctx, tx, `INSERT INTO models VALUES (?) ON CONFLICT DO NOTHING`, model)
 	})
 }
 
-// Find returns one, or ErrNotFound.
-func (j Jobs[T]) Find(ctx context.Context, id string) (job T, err error) {
-	body, err := one[[]byte](ctx, j.Store.db, `SELECT body FROM jobs WHERE kind = ? AND id = ?`, j.Kind, id)
-	if err != nil {
-		return job, fmt.Errorf("%s %.80q: %w", j.Kind, id, err)
+// Model returns a bundle, or ErrNotFound.
+func (s *Store) Model(ctx context.Context, model core.ModelHash) (bundle []byte, err error) {
+	if _, err = one[string](ctx, s.db, `SELECT model FROM models WHERE model = ?`, model); err == nil {
+		bundle, err = s.pictures.get(bundleFile(model))
 	}
-	return job, json.Unmarshal(body, &job)
+	if err != nil {
+		return nil, fmt.Errorf("the files of model %s: %w", model.Short(), err)
+	}
+	return bundle, nil
 }
 
-// Newest lists the last 200, the newest first.
-func (j Jobs[T]) Newest(ctx context.Context) ([]T, error) {
-	bodies, err := all[[]byte](ctx, j.Store.db, `SELECT body FROM jobs WHERE kind = ? ORDER BY time DESC, id LIMIT 200`, j.Kind)
-	jobs := make([]T, len(bodies))
-	for i := 0; i < len(bodies) && err == nil; i++ {
-		err = json.Unmarshal(bodies[i], &jobs[i])
+// copyModels gives a backup the bundles that its database lists, unless they are gone.
+func (s *Store) copyModels(ctx context.Context, to *Store) error {
+	listed, err := all[core.ModelHash](ctx, to.db, `SELECT model FROM models`)
+	for i := 0; i < len(listed) && err == nil; i++ {
+		var bundle []byte
+		if bundle, err = s.Model(ctx, listed[i]); err == nil {
+			err = to.KeepModel(ctx, listed[i], bundle)
+		} else if errors.Is(err, ErrNotFound) {
+			err = nil
+		}
 	}
-	return jobs, err
+	return err
 }
 
 // NoteSignOff records that a model was judged on some frames. It returns how many of those each

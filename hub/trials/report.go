@@ -68,7 +68,8 @@ func (r Report) active() (stations []string) {
 
 // Report prices a trial at the costs of the first of its stations that has any.
 func (d Desk) Report(ctx context.Context, id string) (r Report, err error) {
-	if r.Trial, err = d.trials().Find(ctx, id); err != nil {
+	kept, err := d.trials().Find(ctx, id)
+	if r.Trial = kept.Job; err != nil {
 		return r, err
 	}
 	rollout, err := d.Workshop.Rollout(ctx, r.Trial.Rollout)

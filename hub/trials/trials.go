@@ -127,7 +127,14 @@ func (d Desk) policy(ctx context.Context, plan Plan, running core.ModelHash) (de
 }
 
 // List has the latest trials, the newest first.
-func (d Desk) List(ctx context.Context) ([]Trial, error) { return d.trials().Newest(ctx) }
+func (d Desk) List(ctx context.Context) ([]Trial, error) {
+	kept, err := d.trials().Newest(ctx)
+	list := make([]Trial, len(kept))
+	for i := range kept {
+		list[i] = kept[i].Job
+	}
+	return list, err
+}
 
 // Promote makes the candidate the rule's own, on the trial's stations and its controls.
 // Unless the report recommends that, it needs anyway.

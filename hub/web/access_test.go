@@ -19,6 +19,7 @@ import (
 
 	"andon/agent/wire"
 	"andon/hub/access"
+	"andon/hub/models"
 	"andon/internal/core"
 	"andon/internal/rig/stock"
 )
@@ -56,6 +57,10 @@ func newGuarded(t *testing.T) guarded {
 		Context: core.Context{core.Part: markup, core.Lot: markup, core.SKU: markup, core.Shift: markup, core.Supplier: markup},
 	}})
 	options := Options{Store: kept, Guard: access.New(kept, dir), Log: slog.New(slog.NewTextHandler(t.Output(), nil))}
+	var err error
+	options.Models, err = models.Open(models.Options{Store: kept, Log: options.Log})
+	require.NoError(t, err)
+	t.Cleanup(options.Models.Close)
 	g := guarded{New(options), (&server{Options: options}).routes(), map[access.Role]string{}, options.Guard}
 	for _, role := range []access.Role{reviewer, engineer} {
 		person := access.Person{Name: markup + string(role), Role: role}
@@ -113,7 +118,7 @@ func TestAStrangerReadsAndChangesNothing(t *testing.T) {
 func TestAReviewerOnlyLooksAndLabels(t *testing.T) {
 	t.Parallel()
 	g := newGuarded(t)
-	private := regexp.MustCompile(`/(people|enrolment|export|dispositions)\b`)
+	private := regexp.MustCompile(`/(people|enrolment|export|dispositions|models|rollouts|trials)\b`)
 	for _, route := range g.routes {
 		method, path, _ := strings.Cut(route.pattern, " ")
 		allowed := slices.Contains(openRoutes, route.pattern) || slices.Contains(reviewersChanges, strings.TrimPrefix(path, "/api/v1")) ||

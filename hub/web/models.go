@@ -124,8 +124,7 @@ func (s *server) sites(r *http.Request, rule string) ([]thresholds.Subject, erro
 }
 
 func (s *server) cancelCandidate(r *http.Request) (models.Candidate, error) {
-	s.Models.Cancel(r.PathValue("id"))
-	return s.Models.Candidate(r.Context(), r.PathValue("id"))
+	return s.Models.CancelCandidate(r.Context(), r.PathValue("id"))
 }
 
 func (s *server) compareAgain(r *http.Request) (models.Candidate, error) {
@@ -166,9 +165,8 @@ func (s *server) rollout(r *http.Request) (view rolloutView, err error) {
 	return view, err
 }
 
-func (s *server) cancelRollout(r *http.Request) (rolloutView, error) {
-	s.Models.Cancel(r.PathValue("id"))
-	return s.rollout(r)
+func (s *server) cancelRollout(r *http.Request) (models.Rollout, error) {
+	return s.Models.CancelRollout(r.Context(), r.PathValue("id"))
 }
 
 func (s *server) cancelRolloutForm(r *http.Request) (string, error) {

@@ -2,11 +2,21 @@
 
 -- Retrainings, uploads, rollouts and trials, each as the JSON of its owner's type.
 CREATE TABLE jobs (
-    kind TEXT NOT NULL,
-    id   TEXT NOT NULL,
-    time BIGINT NOT NULL,
-    body TEXT NOT NULL,
+    kind      TEXT NOT NULL,
+    id        TEXT NOT NULL,
+    time      BIGINT NOT NULL,
+    body      TEXT NOT NULL,
+    beat      BIGINT NOT NULL DEFAULT 0, -- when the replica that works on it last said so, or 0
+    stage     TEXT NOT NULL DEFAULT '',
+    done      BIGINT NOT NULL DEFAULT 0,
+    total     BIGINT NOT NULL DEFAULT 0,
+    cancelled BOOLEAN NOT NULL DEFAULT FALSE,
     PRIMARY KEY (kind, id)
+);
+
+-- The models whose bundles lie among the pictures.
+CREATE TABLE models (
+    model TEXT PRIMARY KEY
 );
 
 -- The frames on which each model has been judged.
