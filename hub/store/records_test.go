@@ -147,6 +147,17 @@ func FuzzWhatPassesCheckCanBeStored(f *testing.F) {
 	})
 }
 
+func TestWhatArrivedWhileTheClockWasUnsetIsNotOld(t *testing.T) {
+	ctx, s := t.Context(), opened(t)
+	keepFramed(t, s, inspected("a", core.Review, core.ForReview))
+	for _, table := range []string{"records", "frames"} {
+		require.NoError(t, s.write(ctx, func(tx *sqlx.Tx) error { return run(ctx, tx, `UPDATE `+table+` SET received = 60000`) }))
+	}
+	limits := Retention{Frames: day, Records: day}
+	assert.Zero(t, must(s.Prune(ctx, limits, time.Now())))
+	assert.Equal(t, Pruned{Frames: 1, Records: 2}, must(s.Prune(ctx, limits, time.Now().Add(2*day))))
+}
+
 func TestRetentionNeverTakesWhatHasALabel(t *testing.T) {
 	ctx, s := t.Context(), opened(t)
 	for _, id := range []string{"old", "labelled", "new"} { // all with the same bytes

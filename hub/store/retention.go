@@ -30,6 +30,9 @@ func (s *Store) Prune(ctx context.Context, limits Retention, now time.Time) (pru
 		}
 		return At(now.Add(-age))
 	}
+	if err := s.redate(ctx, now); err != nil {
+		return pruned, err
+	}
 	if pruned.Frames, err = s.pruneFrames(ctx, cutoff(limits.Frames), limits.FrameBytes); err != nil {
 		return pruned, err
 	}
@@ -37,6 +40,21 @@ func (s *Store) Prune(ctx context.Context, limits Retention, now time.Time) (pru
 		return pruned, err
 	}
 	return pruned, s.write(ctx, func(tx *sqlx.Tx) error { return run(ctx, tx, `DELETE FROM commands WHERE made < ?`, cutoff(30*day)) })
+}
+
+// redate starts the age of what arrived while the hub's clock was years behind, as it is after a
+// start on a flat battery. Otherwise all of that would be removed as soon as the clock was set.
+func (s *Store) redate(ctx context.Context, now time.Time) error {
+	beforeAndon := At(time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC))
+	if now.Before(beforeAndon.Time) {
+		return nil
+	}
+	return s.write(ctx, func(tx *sqlx.Tx) error {
+		if err := run(ctx, tx, `UPDATE records SET received = ? WHERE received < ? AND kind <> 'label'`, At(now), beforeAndon); err != nil {
+			return err
+		}
+		return run(ctx, tx, `UPDATE frames SET received = ? WHERE received < ?`, At(now), beforeAndon)
+	})
 }
 
 const unlabelledFrame = `NOT EXISTS (SELECT 1 FROM labels WHERE labels.station = frames.station AND labels.inspection = frames.inspection AND NOT undone)`
