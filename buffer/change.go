@@ -3,9 +3,6 @@ package buffer
 import (
 	"bytes"
 	"cmp"
-	"encoding/binary"
-
-	bolt "go.etcd.io/bbolt"
 )
 
 func (c *change) add(record Record) error {
@@ -78,35 +75,4 @@ func (c *change) shed(need int64, highest Tier, cause Cause) (int64, error) {
 		}
 	}
 	return need, nil
-}
-
-const metaBucket = "meta"
-
-var countersKey = []byte("counters")
-
-func (c *change) putCounters() error {
-	_, err := put(c.tx, metaBucket, countersKey, binary.AppendUvarint(binary.AppendUvarint(nil, c.LastSeq), c.Lost))
-	return err
-}
-
-// readStats checks every entry in the file while it adds up the figures.
-func readStats(tx *bolt.Tx) (stats Stats, err error) {
-	err = tx.ForEach(func(name []byte, _ *bolt.Bucket) error {
-		bucket := string(name)
-		tier, isTier := tierOf(bucket)
-		return each(tx, bucket, nil, func(e entry, room int64) (bool, error) {
-			in := fields{rest: e.payload}
-			switch {
-			case isTier:
-				stats.Tiers[tier].Records++
-				stats.Tiers[tier].Bytes += room
-			case bucket == metaBucket:
-				stats.LastSeq, stats.Lost = in.number(), in.number()
-			case bucket == ledgerBucket:
-				stats.Unreported = true
-			}
-			return true, in.err
-		})
-	})
-	return stats, err
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"syscall"
+	"time"
 
 	bolt "go.etcd.io/bbolt"
 
@@ -16,8 +17,14 @@ func (o *Outbox) commitLoop() {
 	defer close(o.done)
 	for range o.wake {
 		o.commitNext()
+		// On an idle line no other write would find out that the disk works again.
+		if stats, _ := o.Stats(); stats.Failure != nil || stats.DiskFull {
+			o.probe.Reset(probeAfter)
+		}
 	}
 }
+
+const probeAfter = time.Second
 
 func (o *Outbox) commitNext() {
 	defer watchdog.Watch("writing to the outbox")()
@@ -109,6 +116,9 @@ func (o *Outbox) finish(g *group) {
 		o.log.Error("records cannot be stored", "cause", g.err)
 	}
 	o.stats.Failure, o.stats.DiskFull = g.err, o.stats.DiskFull || isFull(g.err)
+	if g.err != nil && len(g.removed)+len(g.refused) > 0 {
+		o.stats.MissedAcks++
+	}
 	close(o.changed)
 	o.changed = make(chan struct{})
 	o.mu.Unlock()
@@ -119,12 +129,12 @@ func (o *Outbox) finish(g *group) {
 // A change is one transaction with the figures that it will leave.
 type change struct {
 	tx *bolt.Tx
-	Stats
+	summary
 }
 
 func (o *Outbox) transact(g *group, fit space) error {
 	before, _ := o.Stats()
-	c := change{Stats: before}
+	c := change{summary: summary{o.epoch, before}}
 	c.DiskFull = fit.full
 	err := o.file.update(func(tx *bolt.Tx) error {
 		c.tx = tx
@@ -141,7 +151,7 @@ func (o *Outbox) transact(g *group, fit space) error {
 				return cmp.Or[error](err, syscall.ENOSPC)
 			}
 		}
-		return c.putCounters()
+		return c.put(tx)
 	})
 	if err != nil {
 		return err

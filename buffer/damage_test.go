@@ -7,12 +7,13 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/google/renameio/v2"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
 
 // filled returns a closed folder with a policy, a mark and records of several sizes.
-func filled(t *testing.T) (path string, ids []string) {
+func filled(t testing.TB) (path string, ids []string) {
 	path = t.TempDir()
 	folder := open(t, path, 1<<30)
 	require.NoError(t, Save(folder, "policy", "version 7"))
@@ -57,7 +58,7 @@ func reopenWith(t *testing.T, original string, ids []string, content []byte) (lo
 	return lost
 }
 
-func usedBytes(t *testing.T, path string) []byte {
+func usedBytes(t testing.TB, path string) []byte {
 	f, err := openFile(filepath.Join(path, outboxFile))
 	require.NoError(t, err)
 	require.NoError(t, f.close())
@@ -157,4 +158,60 @@ func FuzzSalvageScan(f *testing.F) {
 		found.scan(slices.Concat(junk, entry{bucket: bucket, key: junk}.encode(junk), whole))
 		require.Equal(t, "id", found.records[seq].ID)
 	})
+}
+
+// The headers of pages are bbolt's own, and no checksum of an entry covers them.
+func FuzzOneWrongByte(f *testing.F) {
+	path, ids := filled(f)
+	content := usedBytes(f, path)
+	const count, overflow, child, transaction = 10, 15, 24, 64
+	f.Add(uint(transaction), byte(1))
+	f.Add(uint(pageSize+transaction), byte(1))
+	for page := 2 * pageSize; page < len(content); page += pageSize {
+		if id := page / pageSize; int(content[page]) == id { // otherwise it continues a frame
+			f.Add(uint(page+count), byte(1))
+			f.Add(uint(page+overflow), byte(0x7f))
+			if isBranch := content[page+8] == 1; isBranch {
+				f.Add(uint(page+child), content[page+child]^byte(id)) // a circle
+			}
+		}
+	}
+	f.Fuzz(func(t *testing.T, at uint, flip byte) {
+		spoiled := bytes.Clone(content)
+		spoiled[at%uint(len(spoiled))] ^= flip
+		reopenWith(t, path, ids, spoiled)
+	})
+}
+
+func TestOpeningMendsACopyAndSweepsUpUnfinishedFiles(t *testing.T) {
+	path, _ := filled(t)
+	unfinished, err := renameio.TempFile(path, copies(path, "policy")[0])
+	require.NoError(t, err)
+	require.NoError(t, unfinished.Close())
+	for _, spoilt := range copies(path, "policy") {
+		require.NoError(t, os.WriteFile(spoilt, []byte("{"), 0o600))
+		closeChecked(t, open(t, path, 1<<30))
+	}
+	policy, err := Load[string](path, "policy")
+	require.NoError(t, err)
+	assert.Equal(t, "version 7", policy)
+	assert.NoFileExists(t, unfinished.Name())
+}
+
+func TestTheEpochOutlivesTheIdentity(t *testing.T) {
+	path, ids := filled(t)
+	id, err := Load[identity](path, identityDocument)
+	require.NoError(t, err)
+	for _, lost := range []int{0, pageSize} {
+		for _, file := range copies(path, identityDocument) {
+			require.NoError(t, os.WriteFile(file, nil, 0o600))
+		}
+		content := usedBytes(t, path)
+		clear(content[:lost])
+		require.NoError(t, os.WriteFile(filepath.Join(path, outboxFile), content, 0o600))
+		folder := open(t, path, 1<<30)
+		assert.Equal(t, id.Epoch, folder.Outbox.Epoch())
+		assert.ElementsMatch(t, ids, held(t, folder.Outbox, sendable...))
+		closeChecked(t, folder)
+	}
 }

@@ -1,6 +1,7 @@
 package buffer
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -8,6 +9,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
+	"strings"
 
 	"github.com/google/renameio/v2"
 )
@@ -48,7 +51,7 @@ func Save[T any](f *Folder, name string, value T) error {
 	if write(paths[1]) != nil {
 		_ = os.Remove(paths[1]) // no second copy is safer than an outdated one
 	}
-	return syncFolder(f.path)
+	return syncFolder(filepath.Dir(paths[0]))
 }
 
 // Load returns what Save stored, or the zero value if nothing was. If neither copy can be read,
@@ -71,7 +74,7 @@ func Load[T any](folder, name string) (T, error) {
 		)
 		readable := err == nil && json.Unmarshal(file, &stored) == nil
 		if readable && stored.Format > Format {
-			return zero, fmt.Errorf("%s has format %d, and this release reads up to %d; install the release that wrote it", path, stored.Format, Format)
+			return zero, laterFormat(path, stored.Format)
 		}
 		if readable && stored.CRC == crc32.ChecksumIEEE(stored.Value) && json.Unmarshal(stored.Value, &value) == nil {
 			return value, nil
@@ -80,3 +83,39 @@ func Load[T any](folder, name string) (T, error) {
 	}
 	return zero, problem
 }
+
+// mendDocuments refuses a later format before anything is changed. Then it makes the two copies of
+// each document agree again, since a spoilt or outdated one is no use when the other fails, and
+// removes what a crash left half written.
+func (f *Folder) mendDocuments() error {
+	entries, err := os.ReadDir(f.path)
+	if err != nil {
+		return err
+	}
+	values := map[string]json.RawMessage{}
+	var unfinished []string
+	for _, entry := range entries {
+		name, isDocument := strings.CutSuffix(entry.Name(), ".json")
+		if isDocument {
+			name = strings.TrimSuffix(name, ".copy")
+			if values[name], err = Load[json.RawMessage](f.path, name); err != nil && !errors.Is(err, ErrDamaged) {
+				return err
+			}
+		} else if unfinishedName.MatchString(name) {
+			unfinished = append(unfinished, name)
+		}
+	}
+	for name, value := range values {
+		first, _ := os.ReadFile(copies(f.path, name)[0])
+		if second, _ := os.ReadFile(copies(f.path, name)[1]); value != nil && !bytes.Equal(first, second) {
+			_ = Save(f, name, value) // one good copy is enough to start on
+		}
+	}
+	for _, name := range unfinished {
+		_ = os.Remove(filepath.Join(f.path, name))
+	}
+	return nil
+}
+
+// unfinishedName is what renameio calls a file until it is whole.
+var unfinishedName = regexp.MustCompile(`^\..+\.json\d+$`)

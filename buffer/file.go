@@ -1,7 +1,6 @@
 package buffer
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -112,28 +111,26 @@ func (f *file) makeRoom(folder *Folder, incoming int64) (room int64, full bool) 
 	return f.allocated - f.used + int64(f.db.Stats().FreeAlloc) - reserve, true
 }
 
-// verify reads the whole file, and returns its figures or ErrDamaged. It closes the file again,
+// verify reads the whole file, and returns its summary or ErrDamaged. It closes the file again,
 // so that the pages it touched do not stay in this process's memory.
-func verify(path string) (stats Stats, err error) {
-	if err := checkMetaPages(path); err != nil {
-		return stats, err
+func verify(path string) (s summary, err error) {
+	data, release, err := mapFile(path)
+	if err != nil {
+		return s, err
+	}
+	err = checkPages(data)
+	if release(); err != nil {
+		return s, err
 	}
 	f, err := openFile(path)
 	if _, fromSystem := errors.AsType[syscall.Errno](err); fromSystem || errors.Is(err, bolterrors.ErrTimeout) {
-		return stats, err
+		return s, err
 	} else if err != nil {
-		return stats, fmt.Errorf("%w: %w", ErrDamaged, err)
+		return s, fmt.Errorf("%w: %w", ErrDamaged, err)
 	}
 	defer f.close()
-	info, err := f.handle.Stat()
-	if err != nil {
-		return stats, err
-	}
-	if info.Size() < f.used {
-		return stats, fmt.Errorf("the file is %w: it was cut short", ErrDamaged)
-	}
 	err = f.read(func(tx *bolt.Tx) (err error) {
-		if stats, err = readStats(tx); err != nil {
+		if s, err = readSummary(tx); err != nil {
 			return err
 		}
 		// Check comes last. It runs in a goroutine of its own, where a memory fault would be fatal.
@@ -142,23 +139,20 @@ func verify(path string) (stats Stats, err error) {
 		}
 		return err
 	})
-	return stats, err
+	return s, err
 }
 
-// checkMetaPages insists on both of bbolt's meta pages. With the newer one gone, bbolt would open
-// the transaction before it without a word, and confirmed records would vanish.
-func checkMetaPages(path string) error {
+func mapFile(path string) (data []byte, release func(), err error) {
+	release = func() {}
 	handle, err := os.Open(path)
 	if err != nil {
-		return err
+		return nil, release, err
 	}
 	defer handle.Close()
-	const magicAt = 16
-	for page := range 2 {
-		magic := make([]byte, 4)
-		if _, err := handle.ReadAt(magic, int64(page*os.Getpagesize()+magicAt)); err != nil || !bytes.Equal(magic, []byte{0xed, 0xda, 0x0c, 0xed}) {
-			return fmt.Errorf("the file is %w: meta page %d is gone", ErrDamaged, page)
-		}
+	info, err := handle.Stat()
+	if err != nil || info.Size() == 0 {
+		return nil, release, err
 	}
-	return nil
+	data, err = unix.Mmap(int(handle.Fd()), 0, int(info.Size()), unix.PROT_READ, unix.MAP_SHARED)
+	return data, func() { _ = unix.Munmap(data) }, err
 }

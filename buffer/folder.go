@@ -14,6 +14,10 @@ import (
 // Format is the version of everything in a data folder. A folder of a later one is refused, untouched.
 const Format = 1
 
+func laterFormat(file string, format int) error {
+	return fmt.Errorf("%s has format %d, and this release reads up to %d; install the release that wrote it", file, format, Format)
+}
+
 const lockFile = "lock"
 
 // ErrLocked means that another process has the folder open.
@@ -59,7 +63,9 @@ func (f *Folder) open(options Options) (err error) {
 	} else if err != nil {
 		return fmt.Errorf("locking it: %w", err)
 	}
-	// The identity comes first: reading it is what refuses a later format.
+	if err = f.mendDocuments(); err != nil {
+		return err
+	}
 	identity, err := f.loadIdentity()
 	if err != nil {
 		return err

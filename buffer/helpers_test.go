@@ -26,8 +26,8 @@ func closeChecked(t require.TestingT, folder *Folder) {
 	kept, _ := folder.Outbox.Stats()
 	read, err := verify(folder.Outbox.path())
 	require.NoError(t, err)
-	kept.DiskFull, kept.Failure = false, nil
-	require.Equal(t, read, kept)
+	kept.DiskFull, kept.Failure, kept.MissedAcks = false, nil, 0
+	require.Equal(t, read.Stats, kept)
 }
 
 // blobFor gives each seq its own bytes, so that a mix-up shows.

@@ -11,7 +11,7 @@ import (
 // given out twice within an epoch.
 type identity struct {
 	Epoch string `json:"epoch"`
-	// Lease is above every seq given out so far. It is 0 until the first record.
+	// Lease is no lower than any seq given out so far. It is 0 until the first record.
 	Lease uint64 `json:"lease"`
 }
 

@@ -1,11 +1,14 @@
 package buffer
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
+	"time"
 )
 
 const outboxFile = "outbox.db"
@@ -18,32 +21,41 @@ func openOutbox(folder *Folder, id identity, options Options) (*Outbox, error) {
 		changed: make(chan struct{}), wake: make(chan struct{}, 1), done: make(chan struct{}),
 	}
 	o.quota.Store(options.OutboxQuota)
-	if o.epoch == "" {
-		o.epoch = newToken()
-		if err := Save(folder, identityDocument, identity{Epoch: o.epoch}); err != nil {
-			return nil, err
-		}
+	if err := o.load(); err != nil {
+		return nil, fmt.Errorf("opening the outbox: %w", err)
 	}
-	var err error
-	o.stats, err = verify(o.path())
+	o.probe = time.AfterFunc(math.MaxInt64, func() { o.Write(func(*Batch) {}) })
+	go o.commitLoop()
+	return o, nil
+}
+
+// load takes the epoch from the file if the identity is lost. A new one would start in the middle
+// of its seqs, and the centre would miss those before for ever.
+func (o *Outbox) load() error {
+	found, err := verify(o.path())
 	switch {
 	case errors.Is(err, fs.ErrNotExist) && o.lease == 0:
 		err = nil
 	case errors.Is(err, fs.ErrNotExist) || errors.Is(err, ErrDamaged):
-		o.stats, err = o.salvage(err, o.lease, false)
-	}
-	if err == nil {
-		o.file, err = openFile(o.path())
+		found, err = o.salvage(err, o.lease, false)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("opening the outbox: %w", err)
+		return err
 	}
-	if err := syncFolder(folder.path); err != nil {
-		return nil, errors.Join(err, o.file.close())
+	if o.epoch == "" {
+		o.epoch, o.lease = cmp.Or(found.epoch, newToken()), found.LastSeq
+		if err := Save(o.folder, identityDocument, identity{o.epoch, o.lease}); err != nil && found.epoch == "" {
+			return err
+		}
 	}
-	o.lastSeq = o.stats.LastSeq
-	go o.commitLoop()
-	return o, nil
+	o.stats, o.lastSeq = found.Stats, found.LastSeq
+	if o.file, err = openFile(o.path()); err != nil {
+		return err
+	}
+	if err := cmp.Or(syncFolder(o.folder.path), syncFolder(filepath.Dir(o.folder.path))); err != nil && !errors.Is(err, fs.ErrPermission) {
+		return errors.Join(err, o.file.close())
+	}
+	return nil
 }
 
 // repair replaces a file that proved damaged while in use, and reports whether that worked.
@@ -63,7 +75,8 @@ func (o *Outbox) repair() bool {
 	go o.file.close() // A panic may have left bbolt locked, so do not wait for it.
 	o.file = replacement
 	o.mu.Lock()
-	o.stats = stats
+	stats.MissedAcks = before.MissedAcks + 1 // freed pages have given some back
+	o.stats = stats.Stats
 	o.mu.Unlock()
 	return true
 }

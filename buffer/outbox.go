@@ -2,10 +2,12 @@ package buffer
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"log/slog"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	bolt "go.etcd.io/bbolt"
 )
@@ -29,8 +31,9 @@ type Outbox struct {
 	stats   Stats
 	changed chan struct{}
 
-	wake chan struct{}
-	done chan struct{}
+	wake  chan struct{}
+	probe *time.Timer // makes an empty write
+	done  chan struct{}
 
 	// Only the committer touches these.
 	lease    uint64
@@ -50,7 +53,8 @@ type Stats struct {
 	Lost       uint64 // records dropped since the folder was made, as far as they could be counted
 	Unreported bool   // there are losses that no loss record tells of yet
 	DiskFull   bool
-	Failure    error // why the last commit failed, or nil
+	MissedAcks uint64 // rises when records that were to be removed or set aside may still be there
+	Failure    error  // why the last commit failed, or nil
 }
 
 // Bytes is what counts against the quota.
@@ -87,7 +91,17 @@ func (o *Outbox) Stats() (Stats, <-chan struct{}) {
 func (o *Outbox) Scan(tier Tier, from uint64, visit func(Record) bool) error {
 	stats, _ := o.Stats()
 	return o.view(func(tx *bolt.Tx) error {
-		return eachRecord(tx, tier, from, func(r Record, _ int64) bool { return r.Seq <= stats.LastSeq && visit(r) })
+		found, whole := 0, from == 0
+		err := eachRecord(tx, tier, from, func(r Record, _ int64) bool {
+			more := r.Seq <= stats.LastSeq && visit(r)
+			found, whole = found+1, whole && more
+			return more
+		})
+		if err != nil || !whole {
+			return err
+		}
+		stored, err := storedSummary(tx)
+		return cmp.Or(err, stored.expect(tier, found))
 	})
 }
 
@@ -132,5 +146,6 @@ func (o *Outbox) close() error {
 	}
 	o.mu.Unlock()
 	<-o.done
+	o.probe.Stop()
 	return o.file.close()
 }

@@ -11,26 +11,32 @@ import (
 	"strings"
 
 	bolt "go.etcd.io/bbolt"
-	"golang.org/x/sys/unix"
 )
 
 // salvage rebuilds the outbox from every entry in the file whose checksum holds, and writes up each
 // other seq up to lastSeq as possibly lost. Freed pages give back some records that were delivered
 // already; sending those again is harmless. exact says that no seq above lastSeq was ever stored.
-func (o *Outbox) salvage(problem error, lastSeq uint64, exact bool) (Stats, error) {
+func (o *Outbox) salvage(problem error, lastSeq uint64, exact bool) (summary, error) {
 	data, release, err := mapFile(o.path())
-	if err != nil {
-		return Stats{}, err
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return summary{}, err
 	}
 	defer release()
 	var found remains
 	_ = guard(func() error { found.scan(data); return nil }) // an unreadable sector ends the scan
+	if found.later != nil {
+		return summary{}, found.later
+	}
+	if o.epoch == "" && found.epoch != "" { // the identity is lost too, and with it the lease
+		lastSeq = found.LastSeq + leaseStep
+	}
+	found.epoch = cmp.Or(o.epoch, found.epoch, newToken())
 	if exact {
 		maps.DeleteFunc(found.records, func(seq uint64, _ Record) bool { return seq > lastSeq })
 	}
 
 	rebuilt := o.path() + ".new"
-	var stats Stats
+	var stats summary
 	err = o.folder.withRoom(func() error {
 		_ = os.Remove(rebuilt)
 		stats, err = found.rebuild(rebuilt, lastSeq)
@@ -41,39 +47,24 @@ func (o *Outbox) salvage(problem error, lastSeq uint64, exact bool) (Stats, erro
 	}
 	if err != nil {
 		_ = os.Remove(rebuilt)
-		return Stats{}, err
+		return summary{}, err
 	}
 	o.log.Error("the outbox was damaged and has been rebuilt; a loss record tells the centre",
 		"cause", problem, "records_saved", stats.Waiting(), "set_aside", o.path()+".damaged")
 	return stats, nil
 }
 
-func mapFile(path string) (data []byte, release func(), err error) {
-	release = func() {}
-	handle, err := os.Open(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, release, nil
-	} else if err != nil {
-		return nil, release, err
-	}
-	defer handle.Close()
-	info, err := handle.Stat()
-	if err != nil || info.Size() == 0 {
-		return nil, release, err
-	}
-	data, err = unix.Mmap(int(handle.Fd()), 0, int(info.Size()), unix.PROT_READ, unix.MAP_SHARED)
-	return data, func() { _ = unix.Munmap(data) }, err
-}
-
 // remains are the entries found in a damaged file. They point into its bytes.
 type remains struct {
 	records map[uint64]Record
 	marks   map[mark]entry // by space and key
-	lost    uint64
+	summary                // the latest, whose counts no longer hold
+	later   error          // set if it is of a later format
 }
 
 func (r *remains) scan(data []byte) {
 	r.records, r.marks = map[uint64]Record{}, map[mark]entry{}
+	var latest uint64
 	for at := bytes.Index(data, entryMagic); at >= 0; at = bytes.Index(data, entryMagic) {
 		e, size, err := decodeEntry(data[at:])
 		if err != nil {
@@ -90,20 +81,22 @@ func (r *remains) scan(data []byte) {
 				r.marks[place] = e
 			}
 		} else if e.bucket == metaBucket {
-			in := fields{rest: e.payload}
-			in.number()
-			r.lost = max(r.lost, in.number())
+			if s, err := decodeSummary(e.payload); err == nil && e.serial >= latest {
+				r.summary, latest = s, e.serial
+			} else if err != nil && !errors.Is(err, ErrDamaged) {
+				r.later = err
+			}
 		}
 	}
 }
 
-func (r *remains) rebuild(path string, lastSeq uint64) (Stats, error) {
+func (r *remains) rebuild(path string, lastSeq uint64) (summary, error) {
 	f, err := openFile(path)
 	if err != nil {
-		return Stats{}, err
+		return summary{}, err
 	}
 	defer f.close()
-	c := change{Stats: Stats{Lost: r.lost}}
+	c := change{summary: summary{r.epoch, Stats{Lost: r.Lost}}}
 	write := func(apply func() error) error {
 		return f.update(func(tx *bolt.Tx) error { c.tx = tx; return apply() })
 	}
@@ -127,7 +120,7 @@ func (r *remains) rebuild(path string, lastSeq uint64) (Stats, error) {
 		})
 	}
 	if err != nil {
-		return Stats{}, err
+		return summary{}, err
 	}
 	err = write(func() error {
 		err := skipTo(max(lastSeq, c.LastSeq) + 1)
@@ -135,7 +128,7 @@ func (r *remains) rebuild(path string, lastSeq uint64) (Stats, error) {
 			place.value = string(e.payload)
 			err = cmp.Or(err, c.mark(place))
 		}
-		return cmp.Or(err, c.putCounters())
+		return cmp.Or(err, c.put(c.tx))
 	})
-	return c.Stats, err
+	return c.summary, err
 }

@@ -2,6 +2,7 @@ package link
 
 import (
 	"fmt"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
@@ -240,28 +241,17 @@ func TestRefusedAndShedRecordsBecomeLossRecords(t *testing.T) {
 	assert.False(t, slices.ContainsFunc(c.All(), func(d ingest.Delivery) bool { return d.ID == label }))
 }
 
-func BenchmarkDrain(b *testing.B) {
-	for name, backlog := range map[string]struct {
-		tier        buffer.Tier
-		count, size int
-	}{"records": {buffer.Passes, 100_000, 0}, "frames": {buffer.ReviewFrames, 2000, 100_000}} {
-		b.Run(name, func(b *testing.B) {
-			broker := rig.StartMosquitto(b)
-			centreOn(b, broker)
-			for b.Loop() {
-				b.StopTimer()
-				s := newStation(b, plenty)
-				for range 10 {
-					s.write(backlog.count/10, backlog.tier, backlog.size)
-				}
-				b.StartTimer()
-				s.connect(broker.URL(), func(o *Options) { o.AckTimeout = 5 * time.Second }).awaitEmpty()
-				s.Close()
-				b.ReportMetric(float64(s.Counters().RecordsSent)/float64(backlog.count), "sends/record")
-			}
-			b.ReportMetric(float64(b.N*backlog.count)/b.Elapsed().Seconds(), "records/s")
-		})
-	}
+func TestAnAckThatTheDiskDidNotTakeIsAskedForAgain(t *testing.T) {
+	t.Parallel()
+	broker := rig.StartMosquitto(t)
+	c, s := centreOn(t, broker), newStation(t, plenty)
+	ids := s.write(5, buffer.Passes, 0)
+	mend := rig.FailWrites(t, filepath.Join(s.path, "outbox.db"))
+	s.connect(broker.URL(), func(o *Options) { o.AckTimeout = time.Hour })
+	c.Await(ids...)
+	rig.Wait(t, "the ack to fail", func() bool { return s.stats().Failure != nil })
+	mend()
+	s.awaitEmpty()
 }
 
 func TestAHugeStatusIsCutToFitAndKeepsThePolicysAnswer(t *testing.T) {

@@ -20,6 +20,7 @@ import (
 // station is an outbox with a link, and nothing to inspect.
 type station struct {
 	t      testing.TB
+	path   string
 	outbox *buffer.Outbox
 	*Link
 
@@ -28,10 +29,11 @@ type station struct {
 }
 
 func newStation(t testing.TB, quota int64) *station {
-	folder, err := buffer.Open(t.TempDir(), buffer.Options{OutboxQuota: quota, RecentQuota: 1 << 20, Log: slog.New(slog.DiscardHandler)})
+	path := t.TempDir()
+	folder, err := buffer.Open(path, buffer.Options{OutboxQuota: quota, RecentQuota: 1 << 20, Log: slog.New(slog.DiscardHandler)})
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, folder.Close()) })
-	return &station{t: t, outbox: folder.Outbox}
+	return &station{t: t, path: path, outbox: folder.Outbox}
 }
 
 func (s *station) connect(url string, change ...func(*Options)) *station {

@@ -67,7 +67,13 @@ func (l *Link) send(ctx context.Context, s *session) error {
 func (l *Link) look(s *session, stats buffer.Stats) (records, frames bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	// An ack that could not be stored has left its record in the outbox, and comes again only if that does.
+	again := stats.MissedAcks != s.missedAcks && stats.Failure == nil
+	if again {
+		s.missedAcks = stats.MissedAcks
+	}
 	for _, lane := range s.lanes {
+		lane.missed = lane.missed || again
 		if lane.expire(time.Now()) {
 			l.Announce()
 		}

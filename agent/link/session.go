@@ -26,11 +26,12 @@ const (
 // A session is one connection. Nothing of it is carried over: what was not acked is still in the
 // outbox, and the next session finds it there. Link.mu guards its fields.
 type session struct {
-	conn    *mqtt.Conn
-	lanes   [2]*lane // records, then frames
-	pipe    pipe
-	wake    chan struct{}
-	refused map[wire.Channel]string // subscriptions that the broker turned down
+	conn       *mqtt.Conn
+	lanes      [2]*lane // records, then frames
+	pipe       pipe
+	wake       chan struct{}
+	refused    map[wire.Channel]string // subscriptions that the broker turned down
+	missedAcks uint64                  // the outbox's count, as of the last sweep that it caused
 }
 
 // runSession returns why the connection ended.

@@ -1,13 +1,19 @@
 package rig
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
+	"strconv"
 	"syscall"
 	"testing"
+
+	"github.com/stretchr/testify/require"
+	"golang.org/x/sys/unix"
 )
 
 const smallDiskVariable = "ANDON_TEST_SMALL_DISK"
@@ -56,4 +62,27 @@ func FillDisk(t testing.TB, folder string) (free func()) {
 		_, err = filler.Write(block)
 	}
 	return func() { _ = os.Remove(filler.Name()) }
+}
+
+// FailWrites makes writes fail on a file that this process has open once, until mend is called.
+func FailWrites(t testing.TB, path string) (mend func()) {
+	t.Helper()
+	wanted, err := os.Stat(path)
+	require.NoError(t, err)
+	descriptors, err := os.ReadDir("/proc/self/fd")
+	require.NoError(t, err)
+	i := slices.IndexFunc(descriptors, func(entry os.DirEntry) bool {
+		info, err := os.Stat("/proc/self/fd/" + entry.Name())
+		return err == nil && os.SameFile(info, wanted)
+	})
+	require.NotEqual(t, -1, i, "%s is not open", path)
+	descriptor, _ := strconv.Atoi(descriptors[i].Name())
+	writable, err := unix.FcntlInt(uintptr(descriptor), unix.F_DUPFD_CLOEXEC, 0)
+	require.NoError(t, err)
+	readOnly, err := os.Open(path)
+	require.NoError(t, err)
+	require.NoError(t, errors.Join(unix.Dup3(int(readOnly.Fd()), descriptor, unix.O_CLOEXEC), readOnly.Close()))
+	return func() {
+		require.NoError(t, errors.Join(unix.Dup3(writable, descriptor, unix.O_CLOEXEC), unix.Close(writable)))
+	}
 }

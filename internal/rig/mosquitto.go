@@ -66,6 +66,9 @@ func (m *Mosquitto) Start(settings ...string) {
 // Kill ends the broker without warning.
 func (m *Mosquitto) Kill() { m.process.Kill() }
 
+// Signal sends the broker a signal.
+func (m *Mosquitto) Signal(signal os.Signal) { m.process.Signal(signal) }
+
 // Log is what the broker has logged since it last started.
 func (m *Mosquitto) Log() string { return m.process.Stderr() }
 
