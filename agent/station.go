@@ -144,6 +144,7 @@ func (s *Station) Run(ctx context.Context, reloads <-chan os.Signal) error {
 	s.background.Go(func() { s.announceCameraChanges(s.running) })
 	s.background.Go(func() { s.judgeShadows(s.running) })
 	s.background.Go(func() { s.tendCasebooks(s.running) })
+	s.background.Go(func() { s.glanceAtIdleCameras(s.running) })
 
 	var err error
 	if s.Mode == Once {

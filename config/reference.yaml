@@ -9,7 +9,7 @@
 
 station: press-3            # required: letters, digits, - and _; unique on its broker
 data: ./data                # the outbox, the cached policy and recent frames
-listen: 127.0.0.1:8470      # the API, /metrics, /healthz and /readyz; or `off`
+listen: 127.0.0.1:8470      # the page, the API, /metrics, /healthz and /readyz; or `off`
 
 #> api:
 #>   token: {env: ANDON_API_TOKEN}   # a secret; required off loopback

@@ -2,6 +2,7 @@ package decide
 
 import (
 	"fmt"
+	"slices"
 	"time"
 )
 
@@ -58,4 +59,9 @@ func (t Timetable) At(moment time.Time) string {
 	}
 	local := moment.In(t.zone)
 	return t.minutes[int(local.Weekday())*minutesADay+local.Hour()*60+local.Minute()]
+}
+
+// BetweenShifts is false for a timetable with no shifts at all.
+func (t Timetable) BetweenShifts(moment time.Time) bool {
+	return t.At(moment) == "" && slices.ContainsFunc(t.minutes, func(name string) bool { return name != "" })
 }

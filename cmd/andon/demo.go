@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"os/signal"
+	"syscall"
 	"time"
 
 	"andon/agent"
@@ -23,22 +25,26 @@ type demoCommand struct {
 }
 
 func (c demoCommand) Run(ctx context.Context) error {
+	// A terminal or a pipe that closes must not leave the files behind either.
+	ctx, stop := signal.NotifyContext(ctx, syscall.SIGHUP, syscall.SIGPIPE)
+	defer stop()
 	folder, err := os.MkdirTemp("", "andon-demo-")
 	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(folder)
 	screen := newDemoScreen(c.JSON)
-	log := slog.New(slog.NewTextHandler(screen, &slog.HandlerOptions{Level: slog.LevelWarn}))
+	log := slog.New(slog.NewTextHandler(screen, &slog.HandlerOptions{Level: slog.LevelError}))
 	slog.SetDefault(log)
 	screen.tell("Fitting a model to rendered good parts.")
 	site, err := demo.Start(ctx, demo.Options{Folder: folder, History: int(c.History), Rate: float64(c.Rate), Log: log, Tell: screen.tell})
-	if err != nil {
+	if err != nil && ctx.Err() != nil {
+		return nil
+	} else if err != nil {
 		return err
 	}
 	defer site.Close()
 	if c.For > 0 {
-		var stop context.CancelFunc
 		ctx, stop = context.WithTimeout(ctx, c.For)
 		defer stop()
 	}
@@ -74,7 +80,8 @@ A simulated belt is running under a camera. Open the hub, and choose any name an
 
   %s
 
-Clear the Review queue by keyboard, enter costs under Thresholds, and push what it recommends.
+Label some frames under Review, by keyboard. Then enter costs under Thresholds (try 20 for
+an escape and 5 for a false alarm), push what it recommends, and watch the verdicts change.
 
   The hub, later      %s
   The station's page  %s

@@ -22,7 +22,8 @@ const (
 	Recording
 )
 
-func (f Feed) live() bool { return f == Frames || f == Video }
+// Live reports whether a camera sends the pictures as it takes them.
+func (f Feed) Live() bool { return f == Frames || f == Video }
 
 // repeats is how a sound camera's pictures follow one another.
 type repeats struct {
@@ -98,8 +99,20 @@ func (b *Baseline) frozen(s standstill, feed Feed, at time.Time) (Sign, bool) {
 	}
 	// A video that repeats while it is sound may do so for as long as the scene stands still.
 	telling := feed != Recording && (feed != Video || usual == 0)
-	if (s.parts < leastParts || !feed.live()) && (!telling || s.repeats < leastRepeats || at.Sub(s.since) < patience && feed.live()) {
+	if (s.parts < leastParts || !feed.Live()) && (!telling || s.repeats < leastRepeats || at.Sub(s.since) < patience && feed.Live()) {
 		return Sign{}, false
 	}
 	return Sign{Cause: Frozen, Detail: fmt.Sprintf("%d pictures in a row are the same to the bit", s.repeats+1), Strength: float64(s.repeats) / leastParts, Blind: true}, true
+}
+
+// frozenByAll is nil unless there are references, and none of them explains the standstill.
+func frozenByAll(references []*Reference, s standstill, feed Feed, at time.Time) (frozen *Sign) {
+	for _, r := range references {
+		sign, is := r.frozen(s, feed, at)
+		if !is {
+			return nil
+		}
+		frozen = &sign
+	}
+	return frozen
 }

@@ -17,6 +17,9 @@ type Open struct {
 	Finding
 	Slight bool `json:"slight,omitempty"` // it counts only because the scores rose with it
 	Missed int  `json:"missed,omitempty"` // judgements in a row without it
+	// Idle is set if glances opened it, and then Level is the brightness of the last.
+	Idle  bool    `json:"idle,omitempty"`
+	Level float64 `json:"level,omitempty"`
 }
 
 type relapse struct {

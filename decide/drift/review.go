@@ -18,7 +18,7 @@ func (w *Watch) followBlindness(t *track, o Observation) []Change {
 		}
 		// The window decides whether a picture that shows something again is sound, if there is a baseline for it.
 		return w.clear(func(open *Open) bool {
-			return open.Cause == Frozen || open.Cause.Optical() && !t.ready() && len(w.others(t)) == 0
+			return open.Idle || open.Cause == Frozen || open.Cause.Optical() && !t.ready() && len(w.others(t)) == 0
 		}, o.Time)
 	}
 	w.sighted = 0

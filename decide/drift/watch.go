@@ -35,6 +35,8 @@ type Watch struct {
 	Tracks []*track `json:"tracks"` // the last used first
 	// AskedBy is who asked for a new baseline, until the next picture starts it.
 	AskedBy string `json:"asked_by,omitempty"`
+	// Resting holds the brightness of the blank pictures that a person has called normal for an idle camera.
+	Resting []float64 `json:"resting,omitempty"`
 	Ledger
 	Trend
 	Upkeep
@@ -43,6 +45,7 @@ type Watch struct {
 	blindRun   []time.Time
 	sighted    int // pictures in a row
 	last       sample
+	idle       idleness
 }
 
 func (w *Watch) find(setting Setting) *track {
@@ -81,7 +84,7 @@ func (w *Watch) Screen(o Observation) *Sign {
 		// A first baseline must not be one of darkness. But a person may say so, and a scene may be dark at night.
 		others := w.others(t)
 		night := o.OfScene && len(others) > 0 && !slices.ContainsFunc(w.Tracks, func(other *track) bool { return other != t && other.Shift == t.Shift })
-		if t.AskedBy != "" || night || !pitchDark(o.Survey) || len(others) == 0 && !o.Feed.live() {
+		if t.AskedBy != "" || night || !pitchDark(o.Survey) || len(others) == 0 && !o.Feed.Live() {
 			return nil
 		}
 		references = others
@@ -89,14 +92,7 @@ func (w *Watch) Screen(o Observation) *Sign {
 	if !slices.ContainsFunc(references, func(r *Reference) bool { return !r.blind(o.Survey, o.OfScene) }) {
 		return new(blindSign(o.Survey.Brightness))
 	}
-	var frozen Sign
-	for _, r := range references {
-		var is bool
-		if frozen, is = r.frozen(w.standstill, o.Feed, o.Time); !is {
-			return nil
-		}
-	}
-	return &frozen
+	return frozenByAll(references, w.standstill, o.Feed, o.Time)
 }
 
 // Observe takes inspections in their order, and returns the findings that open or clear.
@@ -105,6 +101,7 @@ func (w *Watch) Observe(o Observation) []Change {
 	if !Measured(o.Survey) {
 		return nil
 	}
+	w.idle = idleness{since: o.Time}
 	t, s := w.use(o.Setting), sample{o.Survey, o.ID, o.Time, o.Scene}
 	changes := w.followBlindness(t, o)
 	// Of a scene, one picture a second is enough, and more would make a moment look like a state.
@@ -143,7 +140,13 @@ func (w *Watch) Observe(o Observation) []Change {
 // Rebase takes what comes next for normal, on a person's word, and clears what the old baselines
 // found. With also, the last used setting gains a look, and nothing is forgotten.
 func (w *Watch) Rebase(by string, also bool, now time.Time) []Change {
-	if w.troubled(func(c Cause) bool { return c.Optical() && c != Frozen || c == PartsChanged }) && !also {
+	if !also {
+		w.Resting = nil
+	}
+	if w.acceptRest() && also {
+		return w.clear(func(o *Open) bool { return o.Idle }, now)
+	}
+	if w.troubled(func(c Cause) bool { return c.Optical() && c != Frozen && !w.open(c).Idle || c == PartsChanged }) && !also {
 		w.Outdated = true
 	}
 	if also && len(w.Tracks) > 0 {
@@ -160,7 +163,7 @@ func (w *Watch) Rebase(by string, also bool, now time.Time) []Change {
 		w.Tracks, w.AskedBy, w.Usual, w.CountedFrom = nil, by, Tally{}, now
 	}
 	changes := w.clear(func(o *Open) bool { return o.Cause != PolicyStale && (o.Cause != OverrideRate || !also) }, now)
-	w.standstill, w.Relapses = standstill{}, nil
+	w.standstill, w.idle, w.Relapses = standstill{}, idleness{}, nil
 	return changes
 }
 

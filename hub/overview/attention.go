@@ -171,7 +171,8 @@ func (k *facts) ofRule(n *notes, r Rule) {
 	if rate := r.FlagRate; estimate.Exceeds(rate.Now, rate.Past) {
 		n.add(wire.Warning, FlagRate, "%s flags %s of its parts, up from %s.", name, percent(rate.Now.Value), percent(rate.Past.Value))
 	}
-	if r.Bill != nil && r.Bill.Policy.Low > r.Bill.NoInspection && r.EscapeRate != nil {
+	// Where escapes are limited, to inspect nothing is no choice.
+	if r.Bill != nil && r.Bill.Policy.Low > r.Bill.NoInspection && r.EscapeRate != nil && r.Costs.Limits.MaxEscapeRate == nil {
 		n.add(wire.Warning, Costly, "%s costs more than no inspection would.", name)
 	}
 	if r.Verdicts[core.Pass] > 0 && r.Audits == 0 && r.Waiting == 0 {

@@ -24,7 +24,6 @@ var funcs = template.FuncMap{
 	"periods":    func() []period { return periods },
 	"reversible": thresholds.Reversible,
 	"minus":      func(a, b int64) int64 { return a - b },
-	"exact":      exact,
 }
 
 // link is a path with a query, in which pairs of a key and a value are changed. An empty value removes its key.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"slices"
 
 	"andon/hub/access"
 	"andon/hub/store"
@@ -78,6 +79,8 @@ func (s *server) viewing(ctx context.Context, i store.Inspection, names *cameraN
 		v.KnownGood = framePath(*good)
 	}
 	v.Classes, err = s.Store.Classes(ctx, rule)
+	// A model that knows no kinds of defect gives this class, for which there is a key already.
+	v.Classes = slices.DeleteFunc(v.Classes, func(class string) bool { return class == string(core.Defect) })
 	return v, cmp.Or(err, names.err)
 }
 

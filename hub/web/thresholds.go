@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"html/template"
 	"net/http"
-	"strconv"
 	"strings"
 	"time"
 
@@ -119,12 +118,4 @@ func (s *server) whatIf(r *http.Request) (view whatIfView, err error) {
 	tried = cmp.Or(tried, view.Default(), &decide.Thresholds{ReviewAt: core.Score(view.Low+view.High) / 2, RejectAt: decide.Never})
 	view.WhatIf, err = view.Sample.WhatIf(r.Context(), s.Store, *tried, time.Now())
 	return view, err
-}
-
-// exact writes a threshold for a field, with every digit.
-func exact(s core.Score) string {
-	if s >= decide.Never {
-		return "never"
-	}
-	return strconv.FormatFloat(float64(s), 'f', -1, 64)
 }

@@ -25,6 +25,7 @@ var Actions = []Action{
 	{'s', "smear", "smear the lens", spoiling(spoil.Blur.Strong(), "The lens is smeared.")},
 	{'d', "dim", "dim the light", spoiling(spoil.Fault{Kind: spoil.Dim, Amount: 0.35}, "The light is dimmed.")},
 	{'k', "knock", "knock the camera", spoiling(spoil.Move.Strong(), "The camera is knocked.")},
+	{'l', "lens-cap", "cover the lens", spoiling(spoil.Fault{Kind: spoil.Dim, Amount: 1}, "The lens is covered.")},
 	{'m', "mend", "put the camera and the light right", (*Site).mend},
 	{'n', "new-defect", "start a kind of defect that the model misses; then retrain it in the hub", (*Site).newDefect},
 	{'c', "crew", "let a simulated crew review and override, or stop it", (*Site).toggleCrew},

@@ -24,6 +24,7 @@ const (
 func newBelt(seed uint64, change func(*simline.Options)) *simline.Belt {
 	options := simline.Default()
 	options.Seed, options.Speed = seed, 3
+	options.Faintest = 0.55 // a visitor who reviews must be able to see each defect
 	change(&options)
 	belt, err := simline.New(options)
 	if err != nil {
@@ -39,7 +40,7 @@ type line struct {
 }
 
 func newLine() *line {
-	return &line{Live: newBelt(liveSeed, func(*simline.Options) {}).Live(time.Now())}
+	return &line{Live: newBelt(liveSeed, func(*simline.Options) {}).Live()}
 }
 
 // The first letters of the part ids and lots.
@@ -67,7 +68,7 @@ func (l *line) scan(ctx context.Context, station *agent.Station) error {
 	const ahead = 150 * time.Millisecond
 	var named core.Context
 	return every(ctx, 40*time.Millisecond, func() error {
-		part, near := l.PartAt(time.Now().Add(ahead))
+		part, near := l.PartIn(ahead)
 		if !near || l.latest.Swap(int64(part.ID)) == int64(part.ID) {
 			return nil
 		}

@@ -16,8 +16,9 @@ var formats = template.FuncMap{
 	"count":   humanize.Comma,
 	"figure":  Figure,
 	"percent": Percent,
-	"points":  points,
+	"points":  Points,
 	"score":   Score,
+	"exact":   Threshold,
 	"when":    When,
 	"ago":     humanize.Time,
 	"bytes":   func(n int64) string { return humanize.Bytes(uint64(n)) },
@@ -29,27 +30,30 @@ func Figure(x float64) string {
 	if math.Abs(x) >= 100 {
 		return humanize.Commaf(math.Round(x))
 	}
-	return significant(x, 3)
+	return Digits(x, 3)
 }
 
-func significant(x float64, digits int) string {
+// Digits rounds to a number of significant digits, without an exponent.
+func Digits(x float64, digits int) string {
 	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(x, 'g', digits, 64), 64)
-	if math.Abs(rounded) < 1e-12 { // what is left of a subtraction
+	if math.Abs(rounded) < 1e-9 { // what is left of a subtraction
 		return "0"
 	}
 	return humanize.Commaf(rounded)
 }
 
 // Percent writes a share.
-func Percent(share float64) string { return points(share) + "\u00a0%" }
+func Percent(share float64) string { return Points(share) + "\u00a0%" }
 
-// points has two digits of the share or of what it lacks, so 99.96 is not taken for all.
-func points(share float64) string {
+// Points is a percentage without its sign. It has two digits of the share or of what it lacks, so 99.96 is not taken for all.
+func Points(share float64) string {
 	digits := 2
 	if lack := 1 - share; lack > 1e-9 && lack < 0.1 {
 		digits = 1 - int(math.Floor(math.Log10(lack)))
+	} else if lack < 0 {
+		digits = 3
 	}
-	return significant(100*share, digits)
+	return Digits(100*share, digits)
 }
 
 // Score writes a score or a threshold.
@@ -60,8 +64,16 @@ func Score(s *core.Score) string {
 	case *s >= decide.Never:
 		return "never"
 	default:
-		return significant(float64(*s), 4)
+		return Digits(float64(*s), 4)
 	}
+}
+
+// Threshold has every digit, so that it can be typed again.
+func Threshold(s core.Score) string {
+	if s >= decide.Never {
+		return "never"
+	}
+	return strconv.FormatFloat(float64(s), 'f', -1, 64)
 }
 
 // When writes a time in this machine's zone.

@@ -14,6 +14,7 @@ import (
 	"net/http"
 	"path"
 	"strings"
+	"text/template/parse"
 )
 
 //go:embed layout.html assets
@@ -44,16 +45,34 @@ func Parse(templates fs.FS, pattern string, funcs template.FuncMap) Pages {
 	shared := func(name string) bool { return strings.HasPrefix(path.Base(name), "_") }
 	for _, name := range names {
 		if shared(name) {
-			template.Must(base.ParseFS(templates, name))
+			extend(base, templates, name)
 		}
 	}
 	pages := Pages{}
 	for _, name := range names {
 		if !shared(name) {
-			pages[strings.TrimSuffix(path.Base(name), ".html")] = template.Must(template.Must(base.Clone()).ParseFS(templates, name))
+			pages[strings.TrimSuffix(path.Base(name), ".html")] = extend(template.Must(base.Clone()), templates, name)
 		}
 	}
 	return pages
+}
+
+// extend adds a file's templates. One that took another's name would replace it without a word,
+// and break some other page. Only the layout's empty blocks are there to be replaced.
+func extend(set *template.Template, templates fs.FS, file string) *template.Template {
+	taken := map[string]*parse.Tree{}
+	for _, t := range set.Templates() {
+		if t.Tree != nil && !parse.IsEmptyTree(t.Tree.Root) {
+			taken[t.Name()] = t.Tree
+		}
+	}
+	template.Must(set.ParseFS(templates, file))
+	for name, tree := range taken {
+		if set.Lookup(name).Tree != tree {
+			panic(fmt.Sprintf("%s defines the template %q a second time", file, name))
+		}
+	}
+	return set
 }
 
 // Render writes nothing if it returns an error.

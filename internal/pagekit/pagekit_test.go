@@ -33,3 +33,9 @@ func TestAPageIsEscapedAndAFaultyOneIsNotHalfSent(t *testing.T) {
 	assert.Error(t, pages.Render(bad, http.StatusOK, "bad", Frame{}, ""))
 	assert.Zero(t, bad.Body.Len())
 }
+
+func TestATemplateCannotTakeAnothersName(t *testing.T) {
+	for _, file := range []string{"_shared.html", "page.html"} {
+		assert.Panics(t, func() { Parse(fstest.MapFS{file: {Data: []byte(`{{define "tag"}}mine{{end}}`)}}, "*.html", nil) }, file)
+	}
+}

@@ -13,6 +13,8 @@ import (
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
 	"gonum.org/v1/plot/vg/vgsvg"
+
+	"andon/internal/pagekit"
 )
 
 // pen is how a line is drawn. Its class draws the same in the key, by report.css. Pens that share a
@@ -65,7 +67,7 @@ func newCanvas(xTitle, yTitle string) *canvas {
 		axis.Label.TextStyle.Font, axis.Tick.Label.Font = sans(9.5), sans(9)
 		axis.Label.Padding, axis.Padding = 5, 3
 		axis.Color, axis.Tick.Color, axis.Tick.Length = chancePen.colour, chancePen.colour, 4
-		axis.Tick.Marker = ticks(func(x float64) string { return digits(x, 6) })
+		axis.Tick.Marker = ticks(func(x float64) string { return pagekit.Digits(x, 6) })
 	}
 	lines := plotter.NewGrid()
 	lines.Horizontal.Color, lines.Vertical.Color = color.Gray{0xe6}, color.Gray{0xe6}

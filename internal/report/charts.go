@@ -10,6 +10,7 @@ import (
 
 	"andon/decide"
 	"andon/decide/tune"
+	"andon/internal/pagekit"
 )
 
 // The sizes of charts, in points.
@@ -101,10 +102,10 @@ func (t teller) scoresChart() figure {
 			c.label(xy{X: at, Y: height}, text, align)
 		}
 		if p.ReviewAt < p.RejectAt {
-			mark(float64(p.ReviewAt), "review from "+score(p.ReviewAt), top*1.12, draw.XCenter)
+			mark(float64(p.ReviewAt), "review from "+pagekit.Threshold(p.ReviewAt), top*1.12, draw.XCenter)
 		}
 		if p.RejectAt < decide.Never {
-			mark(float64(p.RejectAt), "reject from "+score(p.RejectAt), top, draw.XLeft)
+			mark(float64(p.RejectAt), "reject from "+pagekit.Threshold(p.RejectAt), top, draw.XLeft)
 		}
 	}
 	return c.finish(wide, tall, "How the scores of good parts and of defects are spread, with the thresholds")
@@ -178,6 +179,6 @@ func (t teller) sensitivityChart() figure {
 	c.explain(modelPen.class, "The advice stands")
 	c.line(markPen, "The cost you gave", xy{X: 1, Y: 0.6}, xy{X: 1, Y: 0.4 - float64(len(names))})
 	c.X.Min, c.X.Max, c.Y.Tick.Marker = 1.0/reach, reach, plot.ConstantTicks(names)
-	logarithmic(&c.X, func(x float64) string { return digits(x, 2) + " ×" })
+	logarithmic(&c.X, func(x float64) string { return pagekit.Digits(x, 2) + " ×" })
 	return c.finish(wide, vg.Length(48+20*len(names)), "The range of each cost over which the advice stands")
 }

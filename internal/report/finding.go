@@ -25,7 +25,7 @@ func (c FindingCard) Consequence() string { return Consequence(c.Finding.Finding
 func Consequence(f drift.Finding, judged bool) string {
 	switch e := f.Effect; {
 	case f.Blind:
-		return "Every verdict is an error until the picture is back."
+		return "No part is inspected, and none is passed, until the picture is back."
 	case e == nil:
 		return ""
 	case !judged:

@@ -8,12 +8,11 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/dustin/go-humanize"
-
 	"andon/decide"
 	"andon/decide/tune"
 	"andon/decide/tune/interval"
 	"andon/internal/core"
+	"andon/internal/pagekit"
 )
 
 // Subject says what a report is about. Any field may be empty.
@@ -38,74 +37,40 @@ func (g *grid) add(cells ...string) { g.Rows = append(g.Rows, cells) }
 // Numeric tells the page's template which columns to align right.
 func (g grid) Numeric(column int) bool { return column > 0 && (g.prose == 0 || column < g.prose) }
 
-// count shows three digits or the whole number, whichever is more.
-func count(x float64) string {
-	if math.Abs(x) >= 99.95 {
-		return humanize.Commaf(math.Round(x))
-	}
-	return digits(x, 3)
-}
-
-// digits rounds to a number of significant digits, without an exponent.
-func digits(x float64, n int) string {
-	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(x, 'g', n, 64), 64)
-	if math.Abs(rounded) < 1e-9 {
-		return "0"
-	}
-	return humanize.Commaf(rounded)
-}
-
 func amount(x float64) string {
 	if size := math.Abs(x); size >= 0.1 && size < 99.995 && math.Abs(x-math.Round(x)) >= 0.005 {
 		return strconv.FormatFloat(x, 'f', 2, 64)
 	}
-	return count(x)
+	return pagekit.Figure(x)
 }
 
 func (t teller) money(x float64) string {
 	return strings.TrimSpace(amount(x) + " " + t.Question.Costs.Currency)
 }
 
-func percent(share float64) string { return points(share) + " %" }
+func percent(share float64) string { return pagekit.Points(share) + " %" }
 
 // exactPercent is for figures that the reader gave, or that should add up.
 func exactPercent(share float64) string {
 	if share > 0.999 {
 		return percent(share)
 	}
-	return digits(100*share, 3) + " %"
+	return pagekit.Digits(100*share, 3) + " %"
 }
 
-// points never rounds to 0 or 100 what is not.
-func points(share float64) string {
-	n := 2
-	for share < 1-1e-9 && n < 8 && digits(100*share, n) == "100" {
-		n++
-	}
-	if share > 1 {
-		n = 3
-	}
-	return digits(100*share, n)
+func percentRange(e interval.Estimate) string {
+	return pagekit.Points(e.Low) + " to " + percent(e.High)
 }
-
-func percentRange(e interval.Estimate) string { return points(e.Low) + " to " + percent(e.High) }
 
 func percentWithRange(e *interval.Estimate) string {
 	if e == nil {
 		return "none"
 	}
-	return fmt.Sprintf("%s (%s to %s)", percent(e.Value), points(e.Low), points(e.High))
+	return fmt.Sprintf("%s (%s to %s)", percent(e.Value), pagekit.Points(e.Low), pagekit.Points(e.High))
 }
 
 func (t teller) moneyRange(e interval.Estimate) string {
 	return amount(e.Low) + " to " + t.money(e.High)
-}
-
-func score(s core.Score) string {
-	if s >= decide.Never {
-		return "never"
-	}
-	return strconv.FormatFloat(float64(s), 'f', -1, 64)
 }
 
 func thresholds(t *decide.Thresholds) string {
@@ -113,11 +78,11 @@ func thresholds(t *decide.Thresholds) string {
 	case t == nil:
 		return "several"
 	case t.ReviewAt == t.RejectAt:
-		return "reject from " + score(t.RejectAt)
+		return "reject from " + pagekit.Threshold(t.RejectAt)
 	case t.RejectAt >= decide.Never:
-		return "review from " + score(t.ReviewAt)
+		return "review from " + pagekit.Threshold(t.ReviewAt)
 	default:
-		return fmt.Sprintf("review from %s, reject from %s", score(t.ReviewAt), score(t.RejectAt))
+		return fmt.Sprintf("review from %s, reject from %s", pagekit.Threshold(t.ReviewAt), pagekit.Threshold(t.RejectAt))
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"andon/decide/tune"
+	"andon/internal/pagekit"
 )
 
 // option is one line of the comparison of costs.
@@ -54,7 +55,7 @@ func (t teller) options() (options []option) {
 func (t teller) outcomes() grid {
 	p, g := t.Policy, grid{Head: []string{"Outcome", "In the data", "Per 1,000 parts", "Cost per 1,000"}}
 	add := func(name string, parts, cost float64) {
-		g.add(name, count(parts), count(1000*parts/t.Parts), t.money(cost))
+		g.add(name, pagekit.Figure(parts), pagekit.Figure(1000*parts/t.Parts), t.money(cost))
 	}
 	add("Caught: defects stopped", p.Caught, p.Bill[tune.CatchCost])
 	add("Escaped: defects shipped", p.Escaped, p.Bill[tune.EscapeCost])
@@ -82,7 +83,7 @@ func (t teller) beforeAndAfter() grid {
 	}
 	g := grid{Head: []string{"Per 1,000 parts", "Now in force", "New thresholds"}}
 	row := func(name string, of func(tune.Outcome) float64) {
-		g.add(name, count(1000*of(t.Current.Outcome)/t.Parts), count(1000*of(t.Policy.Outcome)/t.Parts))
+		g.add(name, pagekit.Figure(1000*of(t.Current.Outcome)/t.Parts), pagekit.Figure(1000*of(t.Policy.Outcome)/t.Parts))
 	}
 	with := func(text string, others int) string {
 		if others > 0 {
@@ -95,8 +96,8 @@ func (t teller) beforeAndAfter() grid {
 	row("Escaped", func(o tune.Outcome) float64 { return o.Escaped })
 	row("False alarms", func(o tune.Outcome) float64 { return o.FalseAlarms })
 	row("Reviewed", func(o tune.Outcome) float64 { return o.Reviewed })
-	g.add("Judged more strictly", "", count(1000*t.Current.Stricter))
-	g.add("Judged more leniently", "", count(1000*t.Current.Lenient))
+	g.add("Judged more strictly", "", pagekit.Figure(1000*t.Current.Stricter))
+	g.add("Judged more leniently", "", pagekit.Figure(1000*t.Current.Lenient))
 	g.add("Cost", t.money(t.Current.CostPer1000.Value), t.money(t.Policy.CostPer1000.Value))
 	return g
 }
@@ -105,7 +106,7 @@ func (t teller) beforeAndAfter() grid {
 func (t teller) groups() grid {
 	g := grid{Head: []string{"Parts", "Labelled defects", "Defects caught", "Alarms that are real", "Thresholds"}, prose: 4}
 	add := func(group tune.Group, note string) {
-		g.add(group.Column+" "+cmp.Or(group.Value, "(not given)"), count(float64(group.DefectRows)),
+		g.add(group.Column+" "+cmp.Or(group.Value, "(not given)"), pagekit.Figure(float64(group.DefectRows)),
 			percentWithRange(group.Recall), percentWithRange(group.Precision), thresholds(group.Thresholds)+note)
 	}
 	for _, s := range t.Segments {
@@ -151,7 +152,7 @@ func (t teller) sensitivity() grid {
 func (t teller) triageGrid() grid {
 	g := grid{Head: []string{"Parts looked at", "Defects found", "Against chance"}}
 	for _, b := range t.Triage {
-		g.add(percent(b.Budget), percent(b.Found), digits(b.Lift, 2)+" times")
+		g.add(percent(b.Budget), percent(b.Found), pagekit.Digits(b.Lift, 2)+" times")
 	}
 	return g
 }
@@ -159,7 +160,7 @@ func (t teller) triageGrid() grid {
 func (t teller) calibration() grid {
 	g := grid{Head: []string{"Score", "Parts", "Defects (likely range)"}}
 	for _, b := range t.Calibration {
-		g.add(digits(b.From, 4)+" to "+digits(b.To, 4), count(b.Parts), percentWithRange(&b.DefectRate))
+		g.add(pagekit.Digits(b.From, 4)+" to "+pagekit.Digits(b.To, 4), pagekit.Figure(b.Parts), percentWithRange(&b.DefectRate))
 	}
 	return g
 }
@@ -185,7 +186,7 @@ func (t teller) assumptions() grid {
 		g.add("Cost of a minute in the queue", t.money(queue.WaitPerMinute), fmt.Sprintf("reviewers: %d, at %v min a part", queue.Reviewers, queue.Minutes), cmp.Or(queue.Source, "not given"))
 	}
 	if q.PartsPerHour > 0 {
-		g.add("Parts per hour", count(q.PartsPerHour), "", "")
+		g.add("Parts per hour", pagekit.Figure(q.PartsPerHour), "", "")
 	}
 	names := []string{"Most parts flagged", "Most parts reviewed", "Fewest alarms that are real", "Most defects escaping"}
 	for i, limit := range []*float64{q.Limits.MaxAlarmRate, q.Limits.MaxReviewRate, q.Limits.MinPrecision, q.Limits.MaxEscapeRate} {

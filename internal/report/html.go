@@ -11,6 +11,7 @@ import (
 
 	"andon/decide"
 	"andon/decide/tune"
+	"andon/internal/pagekit"
 )
 
 // Style is the style sheet that Article needs. All its rules are confined to the article.
@@ -110,16 +111,16 @@ func newPage(r *tune.Report, subject Subject) page {
 
 func (t teller) lanes() []lane {
 	p := t.Policy
-	lanes := []lane{{"pass", "Pass", exactPercent(1 - p.AlarmRate.Value), "score below " + score(p.ReviewAt)}}
+	lanes := []lane{{"pass", "Pass", exactPercent(1 - p.AlarmRate.Value), "score below " + pagekit.Threshold(p.ReviewAt)}}
 	if p.Reviewed > 0 {
-		scores := "score " + score(p.ReviewAt) + " or more"
+		scores := "score " + pagekit.Threshold(p.ReviewAt) + " or more"
 		if p.RejectAt < decide.Never {
-			scores = "score from " + score(p.ReviewAt) + " to " + score(p.RejectAt)
+			scores = "score from " + pagekit.Threshold(p.ReviewAt) + " to " + pagekit.Threshold(p.RejectAt)
 		}
 		lanes = append(lanes, lane{"review", "Review", exactPercent(p.ReviewRate), scores})
 	}
 	if p.Rejected > 0 {
-		lanes = append(lanes, lane{"reject", "Reject", exactPercent(p.Rejected / t.Parts), "score " + score(p.RejectAt) + " or more"})
+		lanes = append(lanes, lane{"reject", "Reject", exactPercent(p.Rejected / t.Parts), "score " + pagekit.Threshold(p.RejectAt) + " or more"})
 	}
 	for i := range lanes {
 		if len(p.When) > 0 {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"andon/decide/tune"
+	"andon/internal/pagekit"
 )
 
 // quality gives recall and precision side by side, in words first.
@@ -17,18 +18,18 @@ func (t teller) quality() []string {
 	case real == 1:
 		alarms = "Every alarm is a real defect"
 	case real >= 0.5:
-		alarms = fmt.Sprintf("There is 1 false alarm for every %s real ones", digits(real/(1-real), 2))
+		alarms = fmt.Sprintf("There is 1 false alarm for every %s real ones", pagekit.Digits(real/(1-real), 2))
 	case real > 0:
-		alarms = fmt.Sprintf("There are %s false alarms for each real one", digits((1-real)/real, 2))
+		alarms = fmt.Sprintf("There are %s false alarms for each real one", pagekit.Digits((1-real)/real, 2))
 	}
 	if t.Question.Costs.TwoThresholds() && p.Precision.Value < 1 {
 		alarms += ", counting those that a review clears"
 	}
-	shipped := fmt.Sprintf("That is %s defects in a million parts shipped.", count(p.EscapesPerMillion))
+	shipped := fmt.Sprintf("That is %s defects in a million parts shipped.", pagekit.Figure(p.EscapesPerMillion))
 	if p.Escaped == 0 {
 		shipped = "That none escaped here does not mean that none will."
 	}
-	lift := digits(p.Lift, 2) + " times"
+	lift := pagekit.Digits(p.Lift, 2) + " times"
 	if lift == "1 times" {
 		lift = "just"
 	}
@@ -43,7 +44,7 @@ func (t teller) quality() []string {
 
 func (t teller) queue() string {
 	if load := t.Policy.Queue; load != nil {
-		return fmt.Sprintf("The review station's load is %s (it must stay below 1), and a part waits %s minutes on average.", digits(load.Load, 2), digits(load.WaitMinutes, 2))
+		return fmt.Sprintf("The review station's load is %s (it must stay below 1), and a part waits %s minutes on average.", pagekit.Digits(load.Load, 2), pagekit.Digits(load.WaitMinutes, 2))
 	}
 	return ""
 }
@@ -94,7 +95,7 @@ func (t teller) limits() (lines []string) {
 	for _, b := range t.Binding {
 		name, value, loosened := capital(limitNames[b.Limit]), exactPercent(b.Value), exactPercent(b.Loosened)
 		if b.Limit == tune.QueueLoad {
-			value, loosened = "now "+count(b.Value), "a team of "+count(b.Loosened)+", wages aside,"
+			value, loosened = "now "+pagekit.Figure(b.Value), "a team of "+pagekit.Figure(b.Loosened)+", wages aside,"
 		}
 		switch {
 		case b.CostRemoved == nil:
@@ -116,17 +117,19 @@ func (t teller) limits() (lines []string) {
 		lines = append(lines, fmt.Sprintf("With 95 %% confidence, at most %s of defects escape; your limit is %s.", percent(t.Policy.EscapeRateBound), limit))
 	}
 	if e.MoreToShow > 0 {
-		lines = append(lines, fmt.Sprintf("To show an escape rate below %s takes at least %s more labelled defects, none of them missed.", limit, count(float64(e.MoreToShow))))
+		lines = append(lines, fmt.Sprintf("To show an escape rate below %s takes at least %s more labelled defects, none of them missed.", limit, pagekit.Figure(float64(e.MoreToShow))))
 	}
 	if e.MoreToRelax > e.MoreToShow {
-		lines = append(lines, fmt.Sprintf("About %s more labelled defects would show that the cheapest thresholds meet %s, if they go on as they do.", count(float64(e.MoreToRelax)), limit))
+		lines = append(lines, fmt.Sprintf("About %s more labelled defects would show that the cheapest thresholds meet %s, if they go on as they do.", pagekit.Figure(float64(e.MoreToRelax)), limit))
 	}
 	return lines
 }
 
 func (t teller) span(s tune.Sensitivity) string {
 	// The edges are found by search, so more digits would claim too much.
-	at := func(e *tune.Edge) string { return strings.TrimSpace(digits(e.At, 2) + " " + t.Question.Costs.Currency) }
+	at := func(e *tune.Edge) string {
+		return strings.TrimSpace(pagekit.Digits(e.At, 2) + " " + t.Question.Costs.Currency)
+	}
 	switch {
 	case s.Low == nil && s.High == nil:
 		return "any plausible amount"
@@ -135,7 +138,7 @@ func (t teller) span(s tune.Sensitivity) string {
 	case s.High == nil:
 		return at(s.Low) + " or more"
 	default:
-		return digits(s.Low.At, 2) + " to " + at(s.High)
+		return pagekit.Digits(s.Low.At, 2) + " to " + at(s.High)
 	}
 }
 
@@ -183,7 +186,7 @@ func (t teller) slope() string {
 	} else {
 		side += " inspection"
 	}
-	return fmt.Sprintf("If in doubt, err toward %s: a threshold %s lower (stricter) %s per 1,000, and as much higher %s.", side, digits(s.Step, 2), effect(s.Stricter), effect(s.Lenient))
+	return fmt.Sprintf("If in doubt, err toward %s: a threshold %s lower (stricter) %s per 1,000, and as much higher %s.", side, pagekit.Digits(s.Step, 2), effect(s.Stricter), effect(s.Lenient))
 }
 
 func (t teller) segments() string {
@@ -198,12 +201,12 @@ func (t teller) segments() string {
 }
 
 func (t teller) basis() string {
-	text := fmt.Sprintf("Based on %s labelled parts, %s of them defects", count(float64(t.Rows)), count(float64(t.DefectRows)))
+	text := fmt.Sprintf("Based on %s labelled parts, %s of them defects", pagekit.Figure(float64(t.Rows)), pagekit.Figure(float64(t.DefectRows)))
 	switch {
 	case t.Question.DefectRate > 0:
 		return fmt.Sprintf("%s, reweighted to the line's defect rate of %s.", text, exactPercent(t.DefectRate))
 	case t.Weighted:
-		return fmt.Sprintf("%s. By their weights they stand for %s parts, with a defect rate of %s.", text, count(t.Parts), percent(t.DefectRate))
+		return fmt.Sprintf("%s. By their weights they stand for %s parts, with a defect rate of %s.", text, pagekit.Figure(t.Parts), percent(t.DefectRate))
 	default:
 		return fmt.Sprintf("%s (%s), taken as production as it came.", text, percent(t.DefectRate))
 	}

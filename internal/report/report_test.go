@@ -113,9 +113,10 @@ func TestFiguresThatWouldMislead(t *testing.T) {
 	q.Costs.Escape, q.Limits.MaxEscapeRate = tune.Flat(0), new(0.001)
 	text, _ = both(t, rows, q, Subject{})
 	assert.Regexp(t, `No inspection +0 +lowest on paper; breaks your limit on escapes\n`, text)
+	assert.Regexp(t, `(?i)no inspection.* No inspection would break your limit on escapes`, text, "in one paragraph")
 }
 
 func TestRounding(t *testing.T) {
-	assert.Equal(t, []string{"99.6 %", "100 %", "6.6 %", "0.0012 %", "99.998 %"}, []string{percent(0.9955), percent(1), percent(0.0664), percent(0.000012), percent(0.99998)})
+	assert.Equal(t, []string{"99.55 %", "100 %", "6.6 %", "0.0012 %", "99.998 %"}, []string{percent(0.9955), percent(1), percent(0.0664), percent(0.000012), percent(0.99998)})
 	assert.Equal(t, []string{"38,341", "8.80", "40", "0.004", "0"}, []string{amount(38340.78), amount(8.8), amount(40), amount(0.004), amount(-1e-13)})
 }

@@ -9,6 +9,7 @@ import (
 	"unicode"
 
 	"andon/decide/tune"
+	"andon/internal/pagekit"
 )
 
 // maxTextRows keeps the terminal's report short. The page and the JSON hold the rest.
@@ -33,7 +34,7 @@ func Text(w io.Writer, r *tune.Report) error {
 		if len(r.Policy.When) > 0 {
 			title += " (the common ones; others follow)"
 		}
-		out.grid(fmt.Sprintf("%s: review_at %s, reject_at %s", title, score(r.Policy.ReviewAt), score(r.Policy.RejectAt)), t.outcomes())
+		out.grid(fmt.Sprintf("%s: review_at %s, reject_at %s", title, pagekit.Threshold(r.Policy.ReviewAt), pagekit.Threshold(r.Policy.RejectAt)), t.outcomes())
 		out.lines("", "  ", t.quality())
 		out.grid("What would change", t.beforeAndAfter())
 		out.grid("By kind of part", t.groups())
@@ -46,15 +47,15 @@ func Text(w io.Writer, r *tune.Report) error {
 
 	var triage, calibration []string
 	for _, b := range r.Triage {
-		triage = append(triage, points(b.Budget)+" % finds "+percent(b.Found))
+		triage = append(triage, pagekit.Points(b.Budget)+" % finds "+percent(b.Found))
 	}
 	for _, b := range r.Calibration {
-		calibration = append(calibration, digits(b.From, 3)+": "+percent(b.DefectRate.Value))
+		calibration = append(calibration, pagekit.Digits(b.From, 3)+": "+percent(b.DefectRate.Value))
 	}
 	out.lines("The scores", "- ", []string{
 		"Triage, looking at the highest first: " + strings.Join(triage, ", ") + ".",
 		"Defects among the scores from " + strings.Join(calibration, ", ") + ".",
-		fmt.Sprintf("Average precision is %s; chance gives %s.", digits(r.AveragePrecision, 3), digits(r.DefectRate, 3)),
+		fmt.Sprintf("Average precision is %s; chance gives %s.", pagekit.Digits(r.AveragePrecision, 3), pagekit.Digits(r.DefectRate, 3)),
 	})
 	if slices.ContainsFunc(tune.CostNames, func(name tune.CostName) bool {
 		return slices.ContainsFunc(*r.Question.Costs.Named(name), func(term tune.Term) bool { return term.Name+term.Source != "" })

@@ -3,8 +3,10 @@ package report
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"andon/decide/tune"
+	"andon/internal/pagekit"
 )
 
 // Summary is the recommendation in plain words. Its first sentence is the verdict.
@@ -13,7 +15,7 @@ func Summary(r *tune.Report) []string {
 	if r.Gate {
 		return sentences("Use this model as a gate.", t.instruction(), t.promise(), t.change(), t.dominant())
 	}
-	return sentences("Do not use this model as a gate.", t.refusal(), t.boundary(), t.dominant(), t.triage(), t.fallback(), t.change())
+	return sentences("Do not use this model as a gate.", strings.Join(sentences(t.refusal(), t.fallback()), " "), t.boundary(), t.dominant(), t.triage(), t.change())
 }
 
 func (t teller) instruction() string {
@@ -55,7 +57,7 @@ func (t teller) refusal() string {
 	case tune.AnchorCheaper:
 		by := "no dearer"
 		if anchor > 0 && policy >= 1.5*anchor {
-			by = fmt.Sprintf("about %s times cheaper", digits(policy/anchor, 2))
+			by = fmt.Sprintf("about %s times cheaper", pagekit.Digits(policy/anchor, 2))
 		} else if policy > 1.001*anchor {
 			by = percent(1-anchor/policy) + " cheaper"
 		}
@@ -158,6 +160,8 @@ func (t teller) change() string {
 		changing = "Judged on parts they were not tuned on, changing to the new thresholds"
 	}
 	switch {
+	case t.Advice == tune.NoInspection && t.limitsEscapes():
+		return text + "."
 	case t.Gate && c.Stricter+c.Lenient == 0:
 		return text + ". The new thresholds would change no verdict."
 	case c.Saving > 0:

@@ -73,7 +73,7 @@ func (b *Belt) Part(id int) Part {
 	if random := b.random(id, forTruth); random.Float64() < b.options.DefectRate {
 		part.Label = core.Defect
 		part.Defect = b.options.Defects[random.IntN(len(b.options.Defects))]
-		part.Severity = float64(1+random.IntN(100)) / 100
+		part.Severity = mix(b.options.Faintest, 1, float64(1+random.IntN(100))/100)
 	} else if outbreak := b.options.Outbreak; id >= outbreak.From && random.Float64() < outbreak.Rate {
 		part.Label, part.Defect, part.Severity = core.Defect, Chatter, chatterSeverity
 	}

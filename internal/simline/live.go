@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"net/textproto"
 	"strconv"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -13,16 +14,20 @@ import (
 )
 
 // Live is a belt that runs by the clock. As an http.Handler it is an MJPEG camera, and all its
-// readers see the same moment.
+// readers see the same moment. It waits for the fastest of them, so on a busy machine the belt
+// slows down, and no part goes by unseen.
 type Live struct {
 	belt  atomic.Pointer[Belt]
 	fault atomic.Pointer[spoil.Fault]
-	start time.Time
+
+	mu    sync.Mutex
+	start time.Time // of frame 0, put off by each wait
+	due   int       // the first frame that no reader has had
 }
 
-// Live shows frame 0 at start. Only an endless belt never runs out of parts.
-func (b *Belt) Live(start time.Time) *Live {
-	l := &Live{start: start}
+// Live starts with its first reader. Only an endless belt never runs out of parts.
+func (b *Belt) Live() *Live {
+	l := &Live{start: time.Now()}
 	l.belt.Store(b)
 	l.Spoil(spoil.Fault{})
 	return l
@@ -55,18 +60,25 @@ func (l *Live) JPEG(n int) ([]byte, error) {
 	return picture.EncodeJPEG(frame)
 }
 
-// PartAt is Belt.PartAt for the frame that was shown at a time.
-func (l *Live) PartAt(when time.Time) (Part, bool) { return l.Belt().PartAt(l.frameAt(when)) }
-
-func (l *Live) frameAt(when time.Time) int {
-	return max(0, int(when.Sub(l.start).Seconds()*l.Belt().options.FPS))
+// PartIn is Belt.PartAt for the frame that is a time ahead of the present one.
+func (l *Live) PartIn(ahead time.Duration) (Part, bool) {
+	n, _ := l.next(0)
+	return l.Belt().PartAt(n + int(ahead.Seconds()*l.Belt().options.FPS))
 }
 
-func (l *Live) timeOf(frame int) time.Time {
-	return l.start.Add(time.Duration(float64(frame) / l.Belt().options.FPS * float64(time.Second)))
+// next returns the frame for a reader that has had those before n, and how long until it shows.
+func (l *Live) next(n int) (frame int, wait time.Duration) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	period := time.Duration(float64(time.Second) / l.Belt().options.FPS)
+	l.due = max(l.due, n)
+	if late := time.Since(l.start) - time.Duration(l.due)*period; late > 0 {
+		l.start = l.start.Add(late)
+	}
+	return l.due, time.Until(l.start.Add(time.Duration(l.due) * period))
 }
 
-// ServeHTTP streams until the reader leaves or the server closes. A slow reader misses frames.
+// ServeHTTP streams until the reader leaves or the server closes. A slower reader misses frames.
 // The header X-Frame gives each one's number.
 func (l *Live) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	stream := multipart.NewWriter(w)
@@ -76,11 +88,12 @@ func (l *Live) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	for n := 0; ; n++ {
-		n = max(n, l.frameAt(time.Now()))
+		var wait time.Duration
+		n, wait = l.next(n)
 		select {
 		case <-r.Context().Done():
 			return
-		case <-time.After(time.Until(l.timeOf(n))):
+		case <-time.After(wait):
 		}
 		if l.send(stream, n) != nil || http.NewResponseController(w).Flush() != nil {
 			return

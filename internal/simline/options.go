@@ -26,6 +26,7 @@ type Options struct {
 	PartInView bool
 	DefectRate float64
 	Defects    []Defect // the kinds that occur, each equally often
+	Faintest   float64  // the least severity of a defect, from 0 to 1
 	Stop       Stop
 	Light      Light
 	Outbreak   Outbreak
@@ -70,6 +71,7 @@ func (o Options) validate() error {
 		{"smallest gap", o.MinGap, 0, 1000},
 		{"largest gap", o.MaxGap, o.MinGap, 1000},
 		{"defect rate", o.DefectRate, 0, 1},
+		{"least severity", o.Faintest, 0, 1},
 		{"outbreak's rate", o.Outbreak.Rate, 0, 1},
 		{"frame of the stop", float64(o.Stop.At), 0, math.MaxInt32},
 		{"length of the stop", float64(o.Stop.Frames), 0, math.MaxInt32},

@@ -49,9 +49,15 @@ func TestCancelledVideoLeavesNoFile(t *testing.T) {
 	assert.NoFileExists(t, path)
 }
 
-func TestLiveStreamKeepsToTheClock(t *testing.T) {
-	belt, start := smallBelt(t, func(o *Options) { o.Parts = 0 }), time.Now().Add(-time.Hour)
-	live := belt.Live(start)
+func TestLiveStreamIsNeverEarlyAndSkipsNothing(t *testing.T) {
+	belt, start := smallBelt(t, func(o *Options) { o.Parts = 0 }), time.Now()
+	live := belt.Live()
+	_, found := live.PartIn(0)
+	assert.False(t, found)
+	got, _ := live.PartIn(time.Duration(belt.Part(1000).Frame) * 40 * time.Millisecond)
+	assert.Equal(t, belt.Part(1000), got)
+	time.Sleep(100 * time.Millisecond) // with no reader, the belt stands
+
 	server := httptest.NewServer(live)
 	defer server.Close()
 	response, err := server.Client().Get(server.URL)
@@ -60,13 +66,13 @@ func TestLiveStreamKeepsToTheClock(t *testing.T) {
 	_, parameters, err := mime.ParseMediaType(response.Header.Get("Content-Type"))
 	require.NoError(t, err)
 
-	stream, last := multipart.NewReader(response.Body, parameters["boundary"]), 25*3600-1
+	stream, last := multipart.NewReader(response.Body, parameters["boundary"]), -1
 	for range 5 {
 		part, err := stream.NextPart()
 		require.NoError(t, err)
 		n, err := strconv.Atoi(part.Header.Get("X-Frame"))
 		require.NoError(t, err)
-		require.Greater(t, n, last)
+		require.Equal(t, last+1, n)
 		require.LessOrEqual(t, float64(n), 25*time.Since(start).Seconds(), "no frame comes early")
 		data, err := io.ReadAll(part)
 		require.NoError(t, err)
@@ -76,10 +82,4 @@ func TestLiveStreamKeepsToTheClock(t *testing.T) {
 		img.Close()
 		last = n
 	}
-
-	want := belt.Part(1000)
-	got, _ := live.PartAt(start.Add(time.Duration(want.Frame)*40*time.Millisecond + 100*time.Millisecond))
-	assert.Equal(t, want, got)
-	_, found := live.PartAt(start)
-	assert.False(t, found)
 }

@@ -46,6 +46,14 @@ func (d runningDemo) do(action string) {
 	require.Equal(d.t, http.StatusOK, response.StatusCode)
 }
 
+func (d runningDemo) stop(signal syscall.Signal) {
+	d.Signal(signal)
+	assert.Zero(d.t, d.Wait())
+	left, err := os.ReadDir(d.temporary)
+	require.NoError(d.t, err)
+	assert.Empty(d.t, left)
+}
+
 func (d runningDemo) inspections() []wire.Inspection {
 	return rig.JSONLines[wire.Inspection](d.t, d.Stdout())
 }
@@ -82,11 +90,7 @@ func TestTheDemoOpensOnAHubWithHistoryAndALiveLine(t *testing.T) {
 	assert.NotEmpty(t, past[0].Shift)
 	assert.NotEmpty(t, live.Context[core.Shift])
 
-	demo.Signal(syscall.SIGINT)
-	assert.Zero(t, demo.Wait())
-	left, err := os.ReadDir(demo.temporary)
-	require.NoError(t, err)
-	assert.Empty(t, left)
+	demo.stop(syscall.SIGINT)
 }
 
 func TestTheDemosSmearedLensIsDiagnosedAndClears(t *testing.T) {
@@ -104,4 +108,5 @@ func TestTheDemosSmearedLensIsDiagnosedAndClears(t *testing.T) {
 	demo.AwaitLog("Finding: out_of_focus")
 	demo.do("mend")
 	demo.AwaitLog("Cleared: out_of_focus")
+	demo.stop(syscall.SIGHUP)
 }

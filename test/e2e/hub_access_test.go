@@ -61,7 +61,12 @@ func (h *guardedHub) follow(link string) {
 
 func (h *guardedHub) call(method, path, body string) (status int, answer []byte) {
 	h.t.Helper()
-	request, err := http.NewRequestWithContext(h.t.Context(), method, h.URL+"/api/v1"+path, strings.NewReader(body))
+	return h.fetch(method, "/api/v1"+path, body)
+}
+
+func (h *guardedHub) fetch(method, path, body string) (status int, answer []byte) {
+	h.t.Helper()
+	request, err := http.NewRequestWithContext(h.t.Context(), method, h.URL+path, strings.NewReader(body))
 	require.NoError(h.t, err)
 	response, err := h.client.Do(request)
 	require.NoError(h.t, err)

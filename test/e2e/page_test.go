@@ -132,18 +132,21 @@ rules:
 			Siblings []struct{ Rule string }
 		}
 	}
-	rule := awaitFromHub(h, "/api/v1/findings", func(f findings) bool { return len(f.Rules) == 1 && f.Rules[0].Findings[0].Now != "" }).Rules[0]
+	rule := awaitFromHub(h, "/findings", func(f findings) bool { return len(f.Rules) == 1 && f.Rules[0].Findings[0].Now != "" }).Rules[0]
 	assert.Equal(t, "out_of_focus", rule.Findings[0].Cause)
 	assert.Equal(t, []struct{ Rule string }{{"crack-4"}}, rule.Siblings)
 	for path, want := range map[string]string{"/": "&lt;/script&gt; is out of focus", "/findings": "No sibling reports this", rule.Findings[0].Now: "JFIF"} {
-		_, page := h.call("GET", path, "")
+		_, page := h.fetch("GET", path, "")
 		assert.Contains(t, string(page), want, path)
 	}
 
 	b.Click("#baseline summary")
+	b.Click("[name=also]")
 	b.Type("[name=by]", "Maintenance\r")
 	seePage(t, b, "None for this camera")
-	awaitFromHub(h, "/api/v1/findings", func(f findings) bool { return len(f.Rules) == 0 })
+	assert.Len(t, site.Call[[]wire.Trend](s, "GET", "/api/v1/trends?rule=crack", "")[0].Baselines, 1)
+	assert.Contains(t, b.Text(), "The baseline is being taken")
+	awaitFromHub(h, "/findings", func(f findings) bool { return len(f.Rules) == 0 })
 }
 
 func TestAnotherSiteCannotReadFrameOrPostToTheStationsPage(t *testing.T) {

@@ -113,6 +113,7 @@ floor.addEventListener("submit", async (event) => {
   event.preventDefault();
   const form = event.target;
   const fields = Object.fromEntries([...new FormData(form)].map(([name, value]) => [name, value.trim()]).filter(([, value]) => value));
+  for (const box of form.querySelectorAll(":checked")) fields[box.name] = true;
   if (!Object.keys(fields).length) return say("Fill in what is to change.", "warning");
   if (await post(form.dataset.post, form.dataset.under ? { [form.dataset.under]: fields } : fields, form.dataset.done)) {
     form.reset();
