@@ -47,3 +47,6 @@ func SystemTool(t testing.TB, name string) string {
 	}
 	return path
 }
+
+// Reference is the absolute path of a file among the third-party data, which is not in this repository.
+func Reference(path string) string { return filepath.Join(os.Getenv("ANDON_REFERENCE"), path) }

@@ -205,7 +205,7 @@ func TestOnAFullDiskThePLCGetsTrueVerdicts(t *testing.T) {
 			l.picture.Store(new(grainy(score)))
 			require.Equal(t, bit, l.inspect(fmt.Sprint(i))[0]&plcVerdictBits)
 		}
-		assert.Positive(t, l.Status().Outbox.Lost)
+		assert.Contains(t, strings.Join(l.Status().Problems, "\n"), "the disk is full")
 	})
 }
 

@@ -142,10 +142,14 @@ func TestAnOutageAndAKillLoseNothingThatWasConfirmed(t *testing.T) {
 	assert.Subset(t, arrived, append(confirmed, s.Inspections()...))
 	assert.Len(t, arrived, 51)
 	assert.Len(t, c.All(), int(status.Outbox.LastSeq), "no seq is missing")
+	named := []string{escape.ID}
+	for _, finding := range centre.Records[wire.Finding](c, wire.FindingKind) { // the pictures grow brighter
+		named = append(named, finding.Then, finding.Now)
+	}
 	for _, inspection := range arrived {
 		original, err := os.ReadFile(s.Path("in/" + inspection.Source))
 		require.NoError(t, err)
-		if inspection.Verdict == core.Review || inspection.ID == escape.ID || inspection.Sample.Reason == core.AsReject {
+		if inspection.Verdict == core.Review || slices.Contains(named, inspection.ID) || inspection.Sample.Reason == core.AsReject {
 			assert.Equal(t, original, pictures[inspection.ID], inspection.Source)
 		} else {
 			assert.NotContains(t, pictures, inspection.ID)

@@ -6,7 +6,6 @@ package reference
 
 import (
 	"os"
-	"path/filepath"
 	"testing"
 
 	"andon/internal/rig"
@@ -15,5 +14,4 @@ import (
 
 func TestMain(m *testing.M) { os.Exit(mats.NoneLeft(rig.MainWithBinary(m))) }
 
-// data is the absolute path of a file in the reference folder.
-func data(path string) string { return filepath.Join(os.Getenv("ANDON_REFERENCE"), path) }
+var data = rig.Reference

@@ -7,13 +7,10 @@ import (
 	"log/slog"
 	"os"
 	"strconv"
-	"syscall"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"gocv.io/x/gocv"
 
 	"andon/capture"
 	"andon/internal/core"
@@ -58,46 +55,4 @@ func TestEachCookieIsSeenOnceWhenCentred(t *testing.T) {
 		worst = max(worst, seen[i]-centred, centred-seen[i])
 	}
 	t.Logf("the largest distance from the centred frame is %d", worst)
-}
-
-// BenchmarkCookieBelt reports the CPU seconds that the clip takes, workers included, with no model.
-func BenchmarkCookieBelt(b *testing.B) {
-	source := data("video/cookie-belt.mp4")
-	watch := func(w capture.Watch) func(*testing.B) {
-		return func(b *testing.B) {
-			camera, err := capture.Open(capture.Spec{Source: source, Once: true}, []capture.Watch{w}, slog.New(slog.DiscardHandler))
-			require.NoError(b, err)
-			defer camera.Close()
-			for look := range camera.Looks() {
-				look.Release()
-			}
-		}
-	}
-	spent := func() (seconds float64) {
-		for _, who := range []int{syscall.RUSAGE_SELF, syscall.RUSAGE_CHILDREN} {
-			var usage syscall.Rusage
-			require.NoError(b, syscall.Getrusage(who, &usage))
-			seconds += float64(usage.Utime.Nano()+usage.Stime.Nano()) / 1e9
-		}
-		return seconds
-	}
-	for name, run := range map[string]func(*testing.B){
-		"part":     watch(capture.Watch{Trigger: core.OnPart, Zone: cookieZone}),
-		"interval": watch(capture.Watch{Trigger: core.OnInterval, Every: 2 * time.Second}),
-		"decoding": func(b *testing.B) {
-			const threads = 70
-			video, err := gocv.VideoCaptureFileWithAPIParams(source, gocv.VideoCaptureFFmpeg, []gocv.VideoCaptureProperties{threads, 1})
-			require.NoError(b, err)
-			defer video.Close()
-			require.NoError(b, video.Grab(int(video.Get(gocv.VideoCaptureFrameCount))))
-		},
-	} {
-		b.Run(name, func(b *testing.B) {
-			before := spent()
-			for b.Loop() {
-				run(b)
-			}
-			b.ReportMetric((spent()-before)/float64(b.N), "cpu-s/op")
-		})
-	}
 }
