@@ -2,7 +2,12 @@ package estimate
 
 import (
 	"fmt"
+	"maps"
+	"math"
+	"slices"
 	"strings"
+
+	"gonum.org/v1/gonum/stat/distuv"
 
 	"andon/decide/tune"
 	"andon/decide/tune/interval"
@@ -12,6 +17,7 @@ import (
 
 // Pair is N labelled parts that two policies have both judged. Each stands for Weight parts.
 type Pair struct {
+	Lot           string
 	Label         core.Label
 	Before, After core.Verdict
 	Weight        float64
@@ -20,8 +26,9 @@ type Pair struct {
 
 // Saving is what After saves against Before, per 1,000 of the parts that the pairs speak for. Only
 // pairs that differ add uncertainty. The interval allows for gains and losses, on good parts and on
-// defects, that the sample happened to miss.
-func Saving(costs tune.Costs, pairs []Pair, parts float64) interval.Estimate {
+// defects, that the sample happened to miss. It is at least as wide as the spread between the lots
+// implies, since defects come in bursts; lots has their sizes, in any unit.
+func Saving(costs tune.Costs, pairs []Pair, parts float64, lots map[string]float64) interval.Estimate {
 	var total float64
 	var terms []interval.Term
 	for _, label := range []core.Label{core.Good, core.Defect} {
@@ -41,7 +48,27 @@ func Saving(costs tune.Costs, pairs []Pair, parts float64) interval.Estimate {
 		}
 	}
 	below, above := interval.Margins(terms)
-	return interval.Estimate{Value: total, Low: total - below, High: total + above}.Times(1000 / parts)
+	spread := betweenLots(costs, pairs, lots)
+	return interval.Estimate{Value: total, Low: total - max(below, spread), High: total + max(above, spread)}.Times(1000 / parts)
+}
+
+// betweenLots is the margin of the total saving, with each lot as one observation.
+func betweenLots(costs tune.Costs, pairs []Pair, sizes map[string]float64) float64 {
+	if len(sizes) < 2 {
+		return 0
+	}
+	var total, size, squares float64
+	saved, lots := map[string]float64{}, slices.Sorted(maps.Keys(sizes))
+	for _, p := range pairs {
+		saved[p.Lot] += float64(p.N) * p.Weight * (costs.Price(p.Label, p.Before) - costs.Price(p.Label, p.After))
+	}
+	for _, lot := range lots {
+		total, size = total+saved[lot], size+sizes[lot]
+	}
+	for _, lot := range lots {
+		squares += math.Pow(saved[lot]-total*sizes[lot]/size, 2)
+	}
+	return distuv.UnitNormal.Quantile(0.975) * math.Sqrt(squares*float64(len(lots))/float64(len(lots)-1))
 }
 
 // Finding is what a comparison says of a candidate.

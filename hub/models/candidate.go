@@ -26,9 +26,11 @@ type Candidate struct {
 	Backbone string `json:"backbone,omitempty"`
 	Learned  Tally  `json:"learned_from,omitzero"`
 	// LearnedUntil is the time of the last of the line's pictures that it may know, or zero for none.
-	LearnedUntil time.Time   `json:"learned_until,omitzero"`
-	Notes        []string    `json:"notes,omitempty"`
-	Comparison   *Comparison `json:"comparison,omitempty"`
+	LearnedUntil time.Time `json:"learned_until,omitzero"`
+	Notes        []string  `json:"notes,omitempty"`
+	// Suspects were learned from, and look mislabelled; the likeliest first.
+	Suspects   []store.Ref `json:"suspects,omitempty"`
+	Comparison *Comparison `json:"comparison,omitempty"`
 }
 
 func (c *Candidate) job() *Job { return &c.Job }
@@ -81,8 +83,27 @@ func (w *Workshop) CompareAgain(ctx context.Context, id string) (Candidate, erro
 	if err != nil {
 		return c, err
 	} else if c.Model == "" {
-		return c, core.Invalidf("there is no model to compare; retrain the rule, or upload one")
+		return c, errNoModel
 	}
 	c.Comparison = nil
 	return w.begin(ctx, c, w.compareOnLater)
+}
+
+var errNoModel = core.Invalidf("the candidate has no model; wait for its retraining, or start another")
+
+func (w *Workshop) modelOf(ctx context.Context, candidate string) (core.ModelHash, error) {
+	c, err := w.Candidate(ctx, candidate)
+	if err == nil && c.Model == "" {
+		err = errNoModel
+	}
+	return c.Model, err
+}
+
+// Bundle is a candidate's files, as a ZIP archive.
+func (w *Workshop) Bundle(ctx context.Context, candidate string) ([]byte, error) {
+	model, err := w.modelOf(ctx, candidate)
+	if err != nil {
+		return nil, err
+	}
+	return w.Store.Model(ctx, model)
 }

@@ -14,16 +14,24 @@ import (
 // compareOnLater is for a model that exists. The older half of what it has not learned from chooses
 // the thresholds, and the rest is the sign-off set.
 func (w *Workshop) compareOnLater(ctx context.Context, c *Candidate, subject thresholds.Subject, report func(Progress)) error {
-	all, err := w.frames(ctx, c.Source)
+	all, err := w.frames(ctx, c.Source, subject)
 	if err != nil {
 		return err
 	}
-	unseen := slices.DeleteFunc(all.after(c.LearnedUntil), func(f store.Inspection) bool { return f.Model != subject.Model })
-	sides, err := w.divide(ctx, unseen, split.Plan{Test: 0.5, KeepAlike: c.KeepAlike}, report)
+	unseen := all.unseenAfter(c.LearnedUntil)
+	fit := func(f store.Inspection) bool { return unseen(f) && f.Model == subject.Model }
+	// What it has learned from goes through the split too, which then leaves out later copies of that.
+	known := func(f store.Inspection) bool { return !unseen(f) }
+	all = all.those(func(f store.Inspection) bool { return known(f) || fit(f) })
+	plan, tuning := c.holding(all.share(fit)), split.Validation
+	if !slices.ContainsFunc(all, known) {
+		plan.Validation, tuning = 0, split.Train
+	}
+	sides, err := w.divide(ctx, all, plan, report)
 	if err != nil {
 		return err
 	}
-	return w.compare(ctx, c, subject, sides[split.Train], sides[split.Test], len(sides[split.LeftOut]), report)
+	return w.compare(ctx, c, subject, sides[tuning].those(fit), sides[split.Test].those(fit), len(sides[split.LeftOut].those(fit)), report)
 }
 
 func (w *Workshop) compare(ctx context.Context, c *Candidate, subject thresholds.Subject, tuning, signOff frames, leftOut int, report func(Progress)) error {
@@ -47,6 +55,7 @@ func (w *Workshop) compare(ctx context.Context, c *Candidate, subject thresholds
 		}
 	}
 	comparison := judge(subject, c.Model, sets[0], sets[1])
+	comparison.HeatMaps = model.HasHeatMap()
 	if comparison.LeftOut = leftOut; comparison.Saving != nil {
 		refs := make([]store.Ref, len(sets[1].rows))
 		for i, r := range sets[1].rows {
@@ -88,7 +97,7 @@ func (w *Workshop) weigh(ctx context.Context, subject thresholds.Subject, from S
 		return s, err
 	}
 	overall := estimate.Weigh(ever[from.RuleRef])
-	some = slices.DeleteFunc(slices.Clone(some), func(f store.Inspection) bool { return f.Model != subject.Model || overall.Of(f.Cell()) == 0 })
+	some = some.those(func(f store.Inspection) bool { return f.Model == subject.Model && overall.Of(f.Cell()) > 0 })
 	if s.Tally = some.tally(); len(some) == 0 {
 		s.lack = "None of its frames was drawn at random under the running model. Label the frames in the review queue."
 		return s, nil

@@ -12,6 +12,7 @@ import (
 	"andon/hub/export"
 	"andon/hub/export/split"
 	"andon/hub/store"
+	"andon/hub/thresholds"
 	"andon/infer/teach"
 	"andon/internal/core"
 	"andon/internal/picture"
@@ -19,22 +20,28 @@ import (
 
 // Tally describes a set of frames.
 type Tally struct {
-	Good    int       `json:"good"`
-	Defects int       `json:"defects"`
-	Lots    int       `json:"lots"`
-	From    time.Time `json:"from,omitzero"`
-	To      time.Time `json:"to,omitzero"`
+	Good    int `json:"good"`
+	Defects int `json:"defects"`
+	// Classes counts the defects whose label names one.
+	Classes map[string]int `json:"classes,omitempty"`
+	Lots    int            `json:"lots"`
+	From    time.Time      `json:"from,omitzero"`
+	To      time.Time      `json:"to,omitzero"`
 }
 
 // frames are labelled good or defect without dispute, and in the order of time.
 type frames []store.Inspection
 
 func (fs frames) tally() (t Tally) {
-	lots := map[string]bool{}
+	lots, classes := map[string]bool{}, map[string]int{}
 	for _, f := range fs {
 		if lots[lotOf(f)] = true; f.Label == core.Defect {
 			t.Defects++
+			classes[f.LabelClass]++
 		}
+	}
+	if delete(classes, ""); len(classes) > 0 {
+		t.Classes = classes
 	}
 	if delete(lots, ""); len(fs) > 0 {
 		t.Good, t.Lots, t.From, t.To = len(fs)-t.Defects, len(lots), fs[0].Time.Time, fs[len(fs)-1].Time.Time
@@ -44,23 +51,15 @@ func (fs frames) tally() (t Tally) {
 
 func lotOf(f store.Inspection) string { return strings.ToLower(strings.TrimSpace(f.Lot)) }
 
-// after leaves out what a model may know that learned until a time: the frames up to then, and the rest of their lots.
-func (fs frames) after(learned time.Time) frames {
-	known := map[string]bool{}
-	for _, f := range fs {
-		if !f.Time.After(learned) && lotOf(f) != "" {
-			known[lotOf(f)] = true
-		}
-	}
-	return slices.DeleteFunc(slices.Clone(fs), func(f store.Inspection) bool { return !f.Time.After(learned) || known[lotOf(f)] })
-}
-
-func (w *Workshop) frames(ctx context.Context, from Source) (frames, error) {
+// frames leaves out those of SKUs that have a model of their own, which the candidate would not replace.
+func (w *Workshop) frames(ctx context.Context, from Source, subject thresholds.Subject) (frames, error) {
 	found, err := w.Store.LabelledFrames(ctx, store.Filter{From: from.Since, Station: from.Station, Rule: from.Rule}, teach.MaxExamples+1)
 	if len(found) > teach.MaxExamples {
 		return nil, core.Invalidf("the rule has over %d labelled frames in that period, which is the limit; choose a shorter one", teach.MaxExamples)
 	}
-	return slices.DeleteFunc(found, func(f store.Inspection) bool { return f.Disputed || f.Label == store.Unsure }), err
+	return frames(found).those(func(f store.Inspection) bool {
+		return !f.Disputed && f.Label != store.Unsure && (f.Model == subject.Model || !slices.Contains(subject.Models, f.Model))
+	}), err
 }
 
 // divide splits by lot and time. Frames whose picture is lost or damaged are left out too.
@@ -86,6 +85,9 @@ func (w *Workshop) divide(ctx context.Context, all frames, plan split.Plan, repo
 			whole, items = append(whole, f), append(items, split.Item{Time: f.Time.Time, Lot: f.Lot, Part: f.Part, Defect: f.Label == core.Defect, Thumbnail: thumbnail})
 		}
 	}
+	// Where every part has an id, that tells which frames show the same one. Going by looks as well
+	// would leave out the faint defects above all, and flatter a model that misses them.
+	plan.KeepAlike = plan.KeepAlike || !slices.ContainsFunc(whole, func(f store.Inspection) bool { return f.Part == "" })
 	for i, place := range split.Assign(items, plan) {
 		sides[place.Side] = append(sides[place.Side], whole[i])
 	}

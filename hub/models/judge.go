@@ -66,7 +66,10 @@ type Comparison struct {
 	Saving      *interval.Estimate `json:"saving_per_1000,omitempty"`
 	ModelSaving *interval.Estimate `json:"saving_over_retuned_per_1000,omitempty"`
 	// Differs names which of model, thresholds and data differ between AsItRan and Candidate.
-	Differs []string `json:"differs,omitempty"`
+	Differs     []string     `json:"differs,omitempty"`
+	Differences []Difference `json:"differences,omitempty"`
+	// HeatMaps says whether the candidate gives any.
+	HeatMaps bool `json:"heat_maps"`
 	// Policy is the candidate with its thresholds, if any could be chosen.
 	Policy *decide.RulePolicy `json:"policy,omitempty"`
 }
@@ -105,11 +108,14 @@ func (s set) try(question tune.Question, c Contender, verdict func(row) core.Ver
 }
 
 func (s set) saving(costs tune.Costs, before, after *Contender) *interval.Estimate {
-	pairs, parts := make([]estimate.Pair, len(s.rows)), 0.0
+	pairs, parts, lots := make([]estimate.Pair, len(s.rows)), 0.0, map[string]float64{}
 	for i, r := range s.rows {
-		pairs[i], parts = estimate.Pair{Label: r.Label, Before: before.verdicts[i], After: after.verdicts[i], Weight: r.weight, N: 1}, parts+r.weight
+		pairs[i] = estimate.Pair{Lot: lotOf(r.Inspection), Label: r.Label, Before: before.verdicts[i], After: after.verdicts[i], Weight: r.weight, N: 1}
+		lots[pairs[i].Lot] += r.weight
+		parts += r.weight
 	}
-	return new(estimate.Saving(costs, pairs, parts))
+	delete(lots, "")
+	return new(estimate.Saving(costs, pairs, parts, lots))
 }
 
 func (s set) unfit(name string) string {
@@ -149,6 +155,7 @@ func judge(subject thresholds.Subject, model core.ModelHash, tuning, signOff set
 		return c
 	}
 	c.AsItRan, c.Candidate, c.Saving = asItRan, candidate, signOff.saving(question.Costs, asItRan, candidate)
+	c.Differences = signOff.differences(question.Costs, candidate)
 	if c.Retuned = retune(question, subject.Model, tuning, signOff); c.Retuned != nil {
 		c.ModelSaving = signOff.saving(question.Costs, c.Retuned, candidate)
 	}

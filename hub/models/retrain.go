@@ -3,7 +3,6 @@ package models
 import (
 	"bytes"
 	"context"
-	"fmt"
 	"path/filepath"
 
 	"gocv.io/x/gocv"
@@ -18,7 +17,7 @@ import (
 const Builtin = "builtin"
 
 const builtinIsWeaker = "It was built on the builtin backbone, which is weaker than a pretrained one. " +
-	"Start the hub with --backbone FILE, or run `andon teach --download` once on its computer, and retrain."
+	"Start the hub with --backbone FILE, or run andon teach with --download once on its computer, and retrain."
 
 func (w *Workshop) backbone() (_ teach.Backbone, name string, err error) {
 	path := w.Backbone
@@ -35,23 +34,23 @@ func (w *Workshop) backbone() (_ teach.Backbone, name string, err error) {
 	return backbone, filepath.Base(path), err
 }
 
-// Retrain teaches a model on the older half of a rule's labels, chooses thresholds on the next
-// quarter, and compares it with what runs on the last. It returns while that goes on.
+// Retrain teaches a model on the older of a rule's labels, chooses thresholds on the next, and
+// compares it with what runs on the newest. It returns while that goes on.
 func (w *Workshop) Retrain(ctx context.Context, from Source, by string) (Candidate, error) {
 	return w.begin(ctx, Candidate{Job: newJob(by), Source: from}, w.retrain)
 }
 
 func (w *Workshop) retrain(ctx context.Context, c *Candidate, subject thresholds.Subject, report func(Progress)) error {
-	all, err := w.frames(ctx, c.Source)
+	all, err := w.frames(ctx, c.Source, subject)
 	if err != nil {
 		return err
 	}
-	sides, err := w.divide(ctx, all, split.Plan{Validation: 0.25, Test: 0.25, KeepAlike: c.KeepAlike}, report)
+	sides, err := w.divide(ctx, all, c.holding(all.toHold(subject.Model)), report)
 	if err != nil {
 		return err
 	}
 	if c.Learned = sides[split.Train].tally(); c.Learned.Good < teach.MinGood {
-		return core.Invalidf("of the rule's %d labelled frames, the older half has %d good ones, and teaching needs %d; label more in Review", len(all), c.Learned.Good, teach.MinGood)
+		return core.Invalidf("of the rule's %d labelled frames, the older ones, which are learned from, hold %d good parts, and teaching needs %d; label more in Review", len(all), c.Learned.Good, teach.MinGood)
 	}
 	c.LearnedUntil = c.Learned.To
 	if err := w.teach(ctx, c, sides[split.Train], report); err != nil {
@@ -78,8 +77,10 @@ func (w *Workshop) teach(ctx context.Context, c *Candidate, from frames, report 
 	if err != nil {
 		return err
 	}
-	if c.Notes = append(c.Notes, result.Warnings...); len(result.Suspects) > 0 {
-		c.Notes = append(c.Notes, fmt.Sprintf("Some frames look mislabelled (%d), above all that of %s.", len(result.Suspects), examples[result.Suspects[0].Index].Name))
+	const mostSuspects = 10
+	c.Notes = append(c.Notes, result.Warnings...)
+	for _, suspect := range result.Suspects[:min(len(result.Suspects), mostSuspects)] {
+		c.Suspects = append(c.Suspects, from[suspect.Index].Ref)
 	}
 	c.Model, err = w.shelve(ctx, Files{ONNX: bytes.NewReader(result.ONNX)}, false)
 	return err

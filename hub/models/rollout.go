@@ -40,7 +40,7 @@ type Target struct {
 type Order struct {
 	Stations []string `json:"stations"`
 	Reason   string   `json:"reason"`
-	// Anyway is needed for a candidate that is not recommended.
+	// Anyway is needed for a candidate that is not recommended, or was compared with another model than a station runs.
 	Anyway bool `json:"anyway,omitempty"`
 }
 
@@ -83,27 +83,42 @@ func (w *Workshop) RollOut(ctx context.Context, candidate string, order Order, b
 			return Rollout{}, core.Invalidf(`the candidate is not recommended; try it in shadow, or roll it out with "anyway"`)
 		}
 	}
-	return w.Send(ctx, change, c.Model, order.Stations, func(station store.Station, old decide.RulePolicy) (decide.RulePolicy, error) {
+	edit := func(station store.Station, old decide.RulePolicy) (decide.RulePolicy, error) {
+		running := station.Status.Rules[c.Rule]
 		if old.Trial != nil {
-			return old, core.Invalidf("station %s is in trial %s; promote that or end it first", station.Name, old.Trial.Name)
+			return old, core.Invalidf("station %s is in trial %s; promote that or roll it back first", station.Name, old.Trial.Name)
+		} else if !order.Anyway && running.Model != c.Comparison.Against && running.Model != c.Model {
+			return old, core.Invalidf(`station %s runs another model than the candidate was compared with; compare it again, or roll it out with "anyway"`, station.Name)
 		}
-		return thresholds.WithModel(station.Status.Rules[c.Rule], old, policy), nil
-	})
+		return thresholds.WithModel(running, old, policy), nil
+	}
+	return w.Send(ctx, Dispatch{Change: change, Model: c.Model, Stations: order.Stations, Edit: edit})
+}
+
+// Dispatch is a change of policy that needs a model on the stations first.
+type Dispatch struct {
+	Change   store.Change
+	Model    core.ModelHash
+	Stations []string
+	Edit     thresholds.Edit
+	// Then, unless nil, is called once the change has been made.
+	Then func(context.Context) error
 }
 
 // Send stages a model on the stations that lack it, in the background, and then makes a change on
-// those that have it. What edit refuses at the outset is refused at once.
-func (w *Workshop) Send(ctx context.Context, change store.Change, model core.ModelHash, stations []string, edit thresholds.Edit) (Rollout, error) {
-	if len(stations) == 0 {
+// those that have it. What Edit refuses at the outset is refused at once.
+func (w *Workshop) Send(ctx context.Context, d Dispatch) (Rollout, error) {
+	change := d.Change
+	if len(d.Stations) == 0 {
 		return Rollout{}, core.Invalidf("choose at least one station")
 	} else if err := thresholds.CheckReason(change.Reason); err != nil {
 		return Rollout{}, err
 	}
-	r := Rollout{Job: newJob(change.Author), Rule: change.Rule, Model: model, Summary: change.Summary}
-	for _, name := range slices.Compact(slices.Sorted(slices.Values(stations))) {
+	r := Rollout{Job: newJob(change.Author), Rule: change.Rule, Model: d.Model, Summary: change.Summary}
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(d.Stations))) {
 		station, old, err := thresholds.Wanted(ctx, w.Store, store.RuleRef{Station: name, Rule: change.Rule})
 		if err == nil {
-			_, err = edit(station, old)
+			_, err = d.Edit(station, old)
 		}
 		if err != nil {
 			return Rollout{}, err
@@ -115,11 +130,13 @@ func (w *Workshop) Send(ctx context.Context, change store.Change, model core.Mod
 		if len(ready) == 0 || ctx.Err() != nil {
 			return errors.New("no station took the model, so nothing has changed")
 		}
-		made, err := thresholds.Apply(ctx, w.Store, change, ready, edit)
-		if err == nil {
-			r.Change = made.ID
+		made, err := thresholds.Apply(ctx, w.Store, change, ready, d.Edit)
+		if err != nil {
+			return err
+		} else if r.Change = made.ID; d.Then == nil {
+			return nil
 		}
-		return err
+		return d.Then(context.WithoutCancel(ctx))
 	})
 }
 

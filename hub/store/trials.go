@@ -52,12 +52,15 @@ func (b *batch) addShadow(station string, s wire.Shadow) error {
 }
 
 // queueContested asks for a label on a frame that was not drawn, if a shadow disagrees about it. It
-// goes among the audits, whose random order makes those labelled so far a fair sample.
+// goes among the audits, whose random order makes those labelled so far a fair sample. Like
+// an audit it stays there after an override, or that sample would lack the parts that caught the eye.
 func (b *batch) queueContested(i Inspection) error {
-	if !i.Framed || i.Basis != estimate.Undrawn || i.Label != "" {
+	if !i.Framed || i.Basis != estimate.Undrawn {
 		return nil
 	}
-	contested, err := one[bool](b.ctx, b.tx, `SELECT COUNT(*) > 0 FROM trial_parts WHERE station = ? AND inspection = ? AND shadow <> ''`, i.Station, i.ID)
+	contested, err := one[bool](b.ctx, b.tx, `SELECT COUNT(*) > 0 FROM trial_parts WHERE station = ? AND inspection = ? AND shadow <> ''
+		AND NOT EXISTS (SELECT 1 FROM labels l WHERE l.station = trial_parts.station AND l.inspection = trial_parts.inspection AND l.source = ? AND NOT l.undone)`,
+		i.Station, i.ID, FromQueue)
 	if err != nil || !contested {
 		return err
 	}

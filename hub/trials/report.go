@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"andon/decide"
 	"andon/decide/tune/interval"
@@ -49,6 +50,8 @@ type Result struct {
 type Report struct {
 	Trial
 	Sites []Site `json:"sites"`
+	// Open is true while it is in, or on its way into, any station's policy.
+	Open bool `json:"open"`
 	Result
 	Currency    string           `json:"currency,omitempty"`
 	Finding     estimate.Finding `json:"finding"`
@@ -66,6 +69,8 @@ func (r Report) active() (stations []string) {
 	return stations
 }
 
+const week = 7 * 24 * time.Hour
+
 // Report prices a trial at the costs of the first of its stations that has any.
 func (d Desk) Report(ctx context.Context, id string) (r Report, err error) {
 	kept, err := d.trials().Find(ctx, id)
@@ -82,10 +87,13 @@ func (d Desk) Report(ctx context.Context, id string) (r Report, err error) {
 			return r, err
 		}
 	}
+	r.Open = len(r.active()) > 0 || rollout.State == models.Working
 	if err := errors.Join(d.measure(ctx, &r), d.noteChanges(ctx, &r, rollout.Change)); err != nil {
 		return r, err
 	}
-	r.conclude()
+	if r.conclude(); r.Recommended && r.Open && time.Since(r.Started) < week {
+		r.Warnings = append(r.Warnings, "It has run for less than a week. It may not have seen every shift and supplier, and some escapes are reported late.")
+	}
 	return r, nil
 }
 
@@ -174,7 +182,9 @@ func (d Desk) noteChanges(ctx context.Context, r *Report, start string) error {
 func (r *Report) conclude() {
 	if r.Finding, r.Summary = estimate.TooLittle, r.Lack; r.Saving != nil {
 		r.Finding, r.Summary = estimate.Judge(*r.Saving), "The candidate "+estimate.Words(*r.Saving, r.Currency)+"."
-		if r.Finding == estimate.TooLittle {
+		if r.Shadow != nil && len(r.Shadow.Disagreements) == 0 {
+			r.Summary = "The candidate has given every part the rule's own verdict, so it has saved nothing yet."
+		} else if r.Finding == estimate.TooLittle {
 			r.Summary += " That may be chance: let the trial run, and label the frames in the review queue."
 		}
 	}

@@ -32,10 +32,12 @@ func shadowResult(costs tune.Costs, counts, contested []store.TrialCell) (r Resu
 	for _, c := range counts {
 		r.Shadow.Parts += c.N
 	}
-	kinds := map[[2]core.Verdict][]estimate.Cell{}
+	// A shadow's records name no lot, so the lots count as equal in size, which errs toward a wider interval.
+	kinds, lots := map[[2]core.Verdict][]store.TrialCell{}, map[string]float64{}
 	for _, c := range contested {
-		kinds[[2]core.Verdict{c.Verdict, c.Shadow}] = append(kinds[[2]core.Verdict{c.Verdict, c.Shadow}], c.Cell)
+		kinds[[2]core.Verdict{c.Verdict, c.Shadow}], lots[c.Lot] = append(kinds[[2]core.Verdict{c.Verdict, c.Shadow}], c), 1
 	}
+	delete(lots, "")
 	var pairs []estimate.Pair
 	for _, before := range core.Verdicts {
 		// A disagreement of a kind that has not come yet would be seen, and so stand for itself alone.
@@ -45,11 +47,15 @@ func shadowResult(costs tune.Costs, counts, contested []store.TrialCell) (r Resu
 			if cells == nil {
 				continue
 			}
-			d, weights := Disagreement{Rule: before, Candidate: after}, estimate.Weigh(cells)
+			var plain []estimate.Cell
 			for _, c := range cells {
-				if d.Parts += c.N; weights.Of(c) > 0 {
+				plain = append(plain, c.Cell)
+			}
+			d, weights := Disagreement{Rule: before, Candidate: after}, estimate.Weigh(plain)
+			for _, c := range cells {
+				if d.Parts += c.N; weights.Of(c.Cell) > 0 {
 					*map[core.Label]*int64{core.Good: &d.Good, core.Defect: &d.Defects}[c.Label] += c.N
-					pairs = append(pairs, estimate.Pair{Label: c.Label, Before: before, After: after, Weight: weights.Of(c), N: c.N})
+					pairs = append(pairs, estimate.Pair{Lot: c.Lot, Label: c.Label, Before: before, After: after, Weight: weights.Of(c.Cell), N: c.N})
 				}
 			}
 			if r.Shadow.Disagreements = append(r.Shadow.Disagreements, d); d.Good+d.Defects == 0 {
@@ -60,7 +66,7 @@ func shadowResult(costs tune.Costs, counts, contested []store.TrialCell) (r Resu
 	if r.Shadow.Parts == 0 {
 		r.Lack = "The candidate has not judged any part yet."
 	} else if r.Lack == "" {
-		r.Saving = new(estimate.Saving(costs, pairs, float64(r.Shadow.Parts)))
+		r.Saving = new(estimate.Saving(costs, pairs, float64(r.Shadow.Parts), lots))
 	}
 	return r
 }

@@ -28,7 +28,9 @@ type Arm struct {
 	Units     int                `json:"units"`
 	Parts     int64              `json:"parts"`
 	Alarms    int64              `json:"alarms"`
+	Reviews   int64              `json:"reviews"` // among the alarms
 	Labels    int64              `json:"labels"`
+	Escapes   int64              `json:"escapes"` // among the labels
 	Cost      *interval.Estimate `json:"cost_per_1000"`
 
 	lack string
@@ -81,6 +83,9 @@ func price(costs tune.Costs, cells []store.TrialCell, unitOf func(store.TrialCel
 		if arm.Parts += c.N; c.Verdict != core.Pass {
 			arm.Alarms += c.N
 		}
+		if c.Verdict == core.Review {
+			arm.Reviews += c.N
+		}
 		parts[unitOf(c)] += float64(c.N)
 	}
 	cells = merged(cells)
@@ -89,6 +94,8 @@ func price(costs tune.Costs, cells []store.TrialCell, unitOf func(store.TrialCel
 			s, count := lanes[lane{c.Station, c.Verdict}], interval.Count{Sum: float64(c.N) * w, Variance: float64(c.N) * w * w, Unseen: w}
 			if s.all = s.all.Plus(count); c.Label != core.Defect {
 				count = interval.Count{Unseen: w}
+			} else if c.Verdict == core.Pass {
+				arm.Escapes += c.N
 			}
 			lanes[lane{c.Station, c.Verdict}], arm.Labels = sampled{s.all, s.defects.Plus(count)}, arm.Labels+c.N
 		}

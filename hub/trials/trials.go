@@ -65,11 +65,12 @@ func (d Desk) Start(ctx context.Context, plan Plan, by string) (t Trial, err err
 		return t, core.Invalid(err)
 	}
 	change := store.Change{Kind: store.TrialChange, Author: by, Rule: plan.Rule, Summary: fmt.Sprintf("Started %s, mode %s", t.ID, plan.Mode), Reason: plan.Reason}
-	rollout, err := d.Send(ctx, change, t.Policy.Model, plan.Stations, func(station store.Station, old decide.RulePolicy) (decide.RulePolicy, error) {
+	edit := func(station store.Station, old decide.RulePolicy) (decide.RulePolicy, error) {
 		err := free(station, old, "")
 		old.Trial = tried
 		return old, err
-	})
+	}
+	rollout, err := d.Send(ctx, models.Dispatch{Change: change, Model: t.Policy.Model, Stations: plan.Stations, Edit: edit})
 	if t.Rollout = rollout.ID; err != nil {
 		return t, err
 	}
@@ -151,16 +152,16 @@ func (d Desk) Promote(ctx context.Context, id, reason string, anyway bool, by st
 			return models.Rollout{}, core.Invalidf(`the trial does not show that the candidate is better; let it run, or promote it with "anyway"`)
 		}
 	}
-	rollout, err := d.Send(ctx, change, r.Policy.Model, slices.Concat(r.active(), r.Controls), func(station store.Station, old decide.RulePolicy) (decide.RulePolicy, error) {
-		return thresholds.WithModel(station.Status.Rules[r.Rule], old, r.Policy), free(station, old, id)
+	return d.Send(ctx, models.Dispatch{
+		Change: change, Model: r.Policy.Model, Stations: slices.Concat(r.active(), r.Controls),
+		Edit: func(station store.Station, old decide.RulePolicy) (decide.RulePolicy, error) {
+			return thresholds.WithModel(station.Status.Rules[r.Rule], old, r.Policy), free(station, old, id)
+		},
+		Then: func(ctx context.Context) error { return d.end(ctx, r.Trial) },
 	})
-	if err != nil {
-		return rollout, err
-	}
-	return rollout, d.end(ctx, r.Trial)
 }
 
-var errNotRunning = core.Invalidf("the trial is not running on any station")
+var errNotRunning = core.Invalidf("the trial is not running on any station; while its model is on the way, its rollout can be cancelled")
 
 // RollBack ends a trial, and leaves the rule as it is otherwise.
 func (d Desk) RollBack(ctx context.Context, id, reason, by string) (store.Change, error) {

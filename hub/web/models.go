@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 	"time"
@@ -25,6 +26,8 @@ func (s *server) modelRoutes() []route {
 		{"POST /api/v1/models/upload", engineer, api(s, s.uploadModel)},
 		{"GET /models/{id}", engineer, page(s, "candidate", s.candidate)},
 		{"GET /api/v1/models/{id}", engineer, api(s, s.candidate)},
+		{"GET /api/v1/models/{id}/bundle", engineer, file(s, "application/zip", s.bundle)},
+		{"GET /api/v1/models/{id}/heat/{station}/{inspection}", engineer, file(s, "image/jpeg", s.heatMap)},
 		{"POST /models/{id}/cancel", engineer, form(s, toCandidate(s.cancelCandidate))},
 		{"POST /api/v1/models/{id}/cancel", engineer, api(s, s.cancelCandidate)},
 		{"POST /models/{id}/compare", engineer, form(s, toCandidate(s.compareAgain))},
@@ -84,12 +87,12 @@ func (s *server) retrainForm(r *http.Request) (models.Candidate, error) {
 }
 
 func (s *server) uploadModel(r *http.Request) (models.Candidate, error) {
-	file, err := upload(r)
+	onnx, err := upload(r)
 	if err != nil {
 		return models.Candidate{}, err
 	}
-	defer file.Close()
-	f, files := &fields{r: r}, models.Files{ONNX: file}
+	defer onnx.Close()
+	f, files := &fields{r: r}, models.Files{ONNX: onnx}
 	from, learnedUntil := f.source(), f.moment("learned_until", 1)
 	if learnedUntil.IsZero() != f.flag("never_learned") {
 		f.fail("give either the last day of this line's pictures that the model learned from (learned_until), or say that it saw none (never_learned); it is judged on the others")
@@ -110,12 +113,46 @@ type candidateView struct {
 	Sites []thresholds.Subject `json:"-"`
 }
 
+// Picture is the address of a frame, with the candidate's heat map if it has one.
+func (v candidateView) Picture(of store.Ref) string {
+	if !v.Comparison.HeatMaps {
+		return framePath(of)
+	}
+	return "/api/v1/models/" + v.ID + "/heat/" + url.PathEscape(of.Station) + "/" + url.PathEscape(of.ID)
+}
+
+// Outdated reports whether a station has another model than the candidate was compared with.
+func (v candidateView) Outdated(site thresholds.Subject) bool {
+	return v.Comparison != nil && site.Running.Model != v.Comparison.Against && site.Running.Model != v.Model
+}
+
 func (s *server) candidate(r *http.Request) (view candidateView, err error) {
 	if view.Candidate, err = s.Models.Candidate(r.Context(), r.PathValue("id")); err != nil {
 		return view, err
 	}
 	view.Sites, err = s.sites(r, view.Rule)
 	return view, err
+}
+
+// file answers with the bytes that load returns.
+func file(s *server, contentType string, load func(*http.Request) ([]byte, error)) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		content, err := load(r)
+		if err != nil {
+			s.fail(w, r, err)
+			return
+		}
+		w.Header().Set("Content-Type", contentType)
+		_, _ = w.Write(content) // fails only if the caller has gone
+	})
+}
+
+func (s *server) bundle(r *http.Request) ([]byte, error) {
+	return s.Models.Bundle(r.Context(), r.PathValue("id"))
+}
+
+func (s *server) heatMap(r *http.Request) ([]byte, error) {
+	return s.Models.HeatMap(r.Context(), r.PathValue("id"), store.Ref{Station: r.PathValue("station"), ID: r.PathValue("inspection")})
 }
 
 func (s *server) sites(r *http.Request, rule string) ([]thresholds.Subject, error) {

@@ -107,7 +107,8 @@ func (s *server) frame(r *http.Request) pagekit.Frame {
 	frame.Account, frame.SignOut = &pagekit.Link{Text: person.Name, Path: "/account", Current: strings.HasPrefix(r.URL.Path, "/account")}, "/signout"
 	for _, entry := range navigation {
 		if person.Role.Covers(entry.role) {
-			current := r.URL.Path == entry.path || strings.HasPrefix(r.URL.Path, entry.path+"/")
+			current := r.URL.Path == entry.path || strings.HasPrefix(r.URL.Path, entry.path+"/") ||
+				entry.path == "/models" && (strings.HasPrefix(r.URL.Path, "/trials/") || strings.HasPrefix(r.URL.Path, "/rollouts/"))
 			frame.Nav = append(frame.Nav, pagekit.Link{Text: entry.text, Path: entry.path, Current: current})
 		}
 	}

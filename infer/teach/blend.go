@@ -19,6 +19,7 @@ const (
 	coarseSignal
 	headSignal
 	agreedSignal // the other three, added up place by place
+	overallSignal
 	signalCount
 )
 
@@ -43,11 +44,11 @@ type blend struct {
 const ordinary, muted, deepest = 1, 0.5, 4
 
 // leastSpread keeps a few good parts that happen to be alike from making the scale steep.
-var leastSpread = signals{middleSignal: 0.05, coarseSignal: 0.05, headSignal: 0.25, agreedSignal: 0.3}
+var leastSpread = signals{middleSignal: 0.05, coarseSignal: 0.05, headSignal: 0.25, agreedSignal: 0.3, overallSignal: 1}
 
 // learnBlend tries each signal at a third of its usual share and at three times it, and averages
 // the trials by how well they rank the defects. So a few defects move the shares a little, many
-// move them far, and no signal is ever dropped: the next defect may be of a new kind.
+// move them far, and no signal of the patches is ever dropped: the next defect may be of a new kind.
 func learnBlend(all []measured, usualShares signals) blend {
 	good := those(all, measured.good)
 	var standard blend
@@ -66,7 +67,10 @@ func learnBlend(all []measured, usualShares signals) blend {
 		b.offset = -middle / spread
 		return b
 	}
-	defects := len(all) - len(good)
+	defects, ofPatches := len(all)-len(good), usualShares
+	if ofPatches[overallSignal] = 0; !needsOverall(all, withShares(ofPatches)) {
+		usualShares = ofPatches
+	}
 	if defects == 0 {
 		return withShares(usualShares)
 	}
@@ -74,7 +78,11 @@ func learnBlend(all []measured, usualShares signals) blend {
 	factors := []float64{1.0 / 3, 1, 3}
 	var trials []signals
 	var merits []float64
-	for _, choice := range combin.Cartesian(slices.Repeat([]int{len(factors)}, signalCount)) {
+	choices := slices.Repeat([]int{len(factors)}, signalCount)
+	if usualShares[overallSignal] == 0 {
+		choices[overallSignal] = 1
+	}
+	for _, choice := range combin.Cartesian(choices) {
 		var shares signals
 		for s, factor := range choice {
 			shares[s] = factors[factor] * usualShares[s]
@@ -136,6 +144,9 @@ func (b blend) scored(all []measured) []Scored {
 func (b blend) build(g graph, tensors [signalCount]string) string {
 	var terms []string
 	for s, tensor := range tensors {
+		if b.weights[s] == 0 {
+			continue
+		}
 		x := g.linear(tensor, b.scales[s], b.offsets[s])
 		terms = append(terms,
 			g.with("Mul", g.Op("Relu", []string{g.with("Add", x, deepest)}), b.weights[s]*muted),

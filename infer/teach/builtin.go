@@ -18,7 +18,7 @@ func Builtin() Backbone {
 	return Backbone{
 		input: infer.Input{Color: infer.BGR, Resize: infer.Stretch, Filter: infer.Area},
 		side:  160, step: 16, viewsPerPhoto: 2, cast: 6,
-		shares: signals{middleSignal: 3, coarseSignal: 1, headSignal: 0.5, agreedSignal: 1}, softness: [3]float64{0, 0.8, 0},
+		shares: signals{middleSignal: 3, coarseSignal: 1, headSignal: 0.5, agreedSignal: 1, overallSignal: 3}, softness: [3]float64{0, 0.8, 0},
 		grow: learnFilters,
 	}
 }

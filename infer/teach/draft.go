@@ -18,6 +18,7 @@ type draft struct {
 	eye
 	middleBank, coarseBank bank
 	head                   head
+	overall                overall
 }
 
 func (d *draft) learnBanks(from lessons, random *rand.Rand) (err error) {
@@ -30,6 +31,7 @@ func (d *draft) learnBanks(from lessons, random *rand.Rand) (err error) {
 }
 
 // build names each signal for the whole picture, [1, 1], and for the cells of the middle grid, [1, cells].
+// The overall signal is the same in every cell.
 func (d *draft) build() (model *onnx.Model, whole, cells [signalCount]string) {
 	model, p := d.start()
 	g := graphOf(model)
@@ -49,8 +51,9 @@ func (d *draft) build() (model *onnx.Model, whole, cells [signalCount]string) {
 	whole = [...]string{
 		middleSignal: worst(middle, d.middle, 0.003, 0.017, 0.1), coarseSignal: worst(coarse, d.coarse, 0.02, 0.06, 0.2),
 		headSignal: g.meanOfTop(logits, worstPatches), agreedSignal: worst(agreed, d.middle, 0.003, 0.017, 0.1),
+		overallSignal: d.overall.build(g, p.all),
 	}
-	cells = [...]string{middleSignal: middle, coarseSignal: enlarged, headSignal: logits, agreedSignal: agreed}
+	cells = [...]string{middleSignal: middle, coarseSignal: enlarged, headSignal: logits, agreedSignal: agreed, overallSignal: whole[overallSignal]}
 	return model, whole, cells
 }
 

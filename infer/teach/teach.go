@@ -113,7 +113,7 @@ func check(examples []Example) error {
 }
 
 // learn returns for each fold a draft that has not seen it. The one for heldOut becomes the model:
-// its banks learn from all the other folds, and its head is the mean of their heads.
+// its banks learn from all the other folds, and its head and overall signal are the means of theirs.
 func (t *teacher) learn(ctx context.Context, photos []*photo) ([]draft, error) {
 	e, err := newEye(t.backbone, those(photos, (*photo).good))
 	if err != nil {
@@ -123,19 +123,22 @@ func (t *teacher) learn(ctx context.Context, photos []*photo) ([]draft, error) {
 	if err != nil {
 		return nil, err
 	}
-	drafts, heads := slices.Repeat([]draft{{eye: e}}, folds+1), make([]head, folds)
+	drafts, heads, overalls := slices.Repeat([]draft{{eye: e}}, folds+1), make([]head, folds), make([]overall, folds)
 	err = t.each(ctx, Learning, len(drafts), func(fold int) (err error) {
 		from, random := lessonsWithout(fold, views), rand.New(rand.NewPCG(uint64(fold), 1))
-		if err = drafts[fold].learnBanks(from, random); err == nil && fold != heldOut {
-			heads[fold], err = learnHead(ctx, from, random)
-			drafts[fold].head = heads[fold]
+		if err = drafts[fold].learnBanks(from, random); err != nil || fold == heldOut {
+			return err
 		}
+		if heads[fold], err = learnHead(ctx, from, random); err == nil {
+			overalls[fold], err = learnOverall(from, e.fine.channels+e.middle.channels)
+		}
+		drafts[fold].head, drafts[fold].overall = heads[fold], overalls[fold]
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	drafts[heldOut].head = meanOf(heads)
+	drafts[heldOut].head, drafts[heldOut].overall = meanOf(heads), meanOverall(overalls)
 	return drafts, nil
 }
 

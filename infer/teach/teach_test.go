@@ -16,6 +16,7 @@ import (
 	"andon/infer"
 	"andon/internal/core"
 	"andon/internal/picture"
+	"andon/internal/simline"
 )
 
 // TestRanksUnseenPartsBySeverity logs the figures of docs/simulator.md.
@@ -68,6 +69,26 @@ func TestRanksUnseenPartsBySeverity(t *testing.T) {
 		assert.Less(t, medians[0], 0.35, way)
 		assert.Greater(t, medians[4], 0.8, way)
 	}
+}
+
+// TestLearnsADefectThatLiesAllOverThePart logs the figures of docs/teach.md.
+func TestLearnsADefectThatLiesAllOverThePart(t *testing.T) {
+	t.Parallel()
+	chattering := func(seed uint64, parts int) []Example {
+		options := simline.Default()
+		options.Seed, options.Parts, options.DefectRate, options.Outbreak.Rate = seed, parts, 0, 0.3
+		belt, err := simline.New(options)
+		require.NoError(t, err)
+		return examplesOf(belt)
+	}
+	taught, unseen := chattering(1, 48), chattering(2, 80)
+	good := those(taught, func(e Example) bool { return e.Label == core.Good })
+	before := auroc(scoresOf(t, open(t, fit(t, good, Builtin()), infer.ONNXRuntime), unseen))
+	result := fit(t, taught, Builtin())
+	scores := scoresOf(t, open(t, result, infer.ONNXRuntime), unseen)
+	t.Logf("AUROC %.3f from %d good parts, %.3f with %d defects", before, len(good), auroc(scores), len(taught)-len(good))
+	assert.Less(t, before, 0.9)
+	assert.Greater(t, auroc(scores), 0.99)
 }
 
 func TestAModelOfLongGreyPictures(t *testing.T) {

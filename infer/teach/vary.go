@@ -26,7 +26,7 @@ func vary(img gocv.Mat, into *gocv.Mat, kind viewKind, flip mirror, cast float64
 	size := image.Pt(img.Cols(), img.Rows())
 	shift, turn, zoom := maxShift*math.Sqrt(float64(size.X*size.Y)), 0.0, 1.0
 	const stay, turning = 0.4, 0.3 // of all views, and of the rest
-	if random.Float64() < stay {
+	if random.Float64() < stay || kind.whole() {
 		shift = 0
 	} else if kind == defectView {
 		shift /= 3

@@ -27,7 +27,12 @@ const (
 	mirroredView          // of a good photo; without these the head would take any mirrored picture for a defect
 	flawedView            // of a good photo with a flaw painted on; it has only the flaw's patches
 	defectView
+	// These two are neither moved nor mirrored, and have one row: the mean of all their patches.
+	wholeGoodView
+	wholeDefectView
 )
+
+func (k viewKind) whole() bool { return k == wholeGoodView || k == wholeDefectView }
 
 // The limits keep time and memory level, however many examples there are.
 const (
@@ -62,13 +67,13 @@ func somePatches(views []view, level features, count int, random *rand.Rand) mat
 }
 
 // lessons is the views to learn from, by kind.
-type lessons struct{ good, mirrored, flawed, defects []view }
+type lessons struct{ good, mirrored, flawed, defects, wholeGood, wholeDefects []view }
 
 func lessonsWithout(fold int, views []view) lessons {
 	ofKind := func(kind viewKind) []view {
 		return those(views, func(v view) bool { return v.kind == kind && v.fold != fold })
 	}
-	return lessons{ofKind(goodView), ofKind(mirroredView), ofKind(flawedView), ofKind(defectView)}
+	return lessons{ofKind(goodView), ofKind(mirroredView), ofKind(flawedView), ofKind(defectView), ofKind(wholeGoodView), ofKind(wholeDefectView)}
 }
 
 // batch is half good. Real defects are up to half of the rest, and painted flaws stand in for the
@@ -108,6 +113,10 @@ func (t *teacher) look(ctx context.Context, e eye, photos []*photo) ([]view, err
 		share(plans[:len(good)], mirroredView, effort/2)
 	}
 	share(plans[len(good):], defectView, max(len(defects), min(viewsPerDefect*len(defects), mostDefectViews)))
+	if len(defects) > 0 && t.backbone.shares[overallSignal] > 0 {
+		share(plans[:len(good)], wholeGoodView, wholeViewsPerPhoto*min(len(good), mostViews))
+		share(plans[len(good):], wholeDefectView, wholeViewsPerPhoto*min(len(defects), mostViews))
+	}
 
 	network, err := e.open()
 	if err != nil {
@@ -148,6 +157,8 @@ func (l looker) views(img gocv.Mat, v view, random *rand.Rand) ([]view, error) {
 	mirrors := allMirrors
 	if v.kind == goodView || v.kind == flawedView {
 		mirrors = l.harmless
+	} else if v.kind.whole() {
+		mirrors = []mirror{{}}
 	}
 	if err := vary(img, &varied, v.kind, mirrors[random.IntN(len(mirrors))], l.backbone.cast, random); err != nil {
 		return nil, err
@@ -172,6 +183,8 @@ func (l looker) views(img gocv.Mat, v view, random *rand.Rand) ([]view, error) {
 			views[i].patches = v.patches.pick(cells)
 		}
 		return views, nil
+	case wholeGoodView, wholeDefectView:
+		v.patches = matrixOf(v.patches.meanRow(), v.patches.Cols)
 	case goodView:
 		v.coarse = matrixOf(outputs[1].Data, outputs[1].Shape[1]).atMost(l.goodPatches/4+1, random)
 		fallthrough

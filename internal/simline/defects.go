@@ -17,7 +17,7 @@ const (
 // Chatter occurs only in an Outbreak. It is faint and all over the face, so that no one spot looks odd.
 const Chatter Defect = "chatter"
 
-const chatterSeverity = 0.2
+const chatterSeverity = 0.12
 
 // Defects lists the everyday kinds.
 var Defects = []Defect{Scratch, Dent, Crack, Stain, Chip}

@@ -33,7 +33,9 @@ func startDemo(t *testing.T, flags ...string) runningDemo {
 	command.Env = append(command.Environ(), "TMPDIR="+temporary)
 	process := rig.Start(t, command)
 	process.AwaitLog("Ctrl-C stops")
-	printed := func(pattern string) string { return regexp.MustCompile(pattern).FindStringSubmatch(process.Stderr())[1] }
+	printed := func(pattern string) string {
+		return regexp.MustCompile(pattern).FindStringSubmatch(process.Stderr())[1]
+	}
 	jar, _ := cookiejar.New(nil)
 	hub := &guardedHub{Process: process, t: t, client: &http.Client{Jar: jar}, URL: printed(`(\S+)/welcome`), FirstLink: printed(`(\S+/welcome\S+)`)}
 	return runningDemo{hub, printed(`POST (\S+)NAME`), temporary}
@@ -98,10 +100,10 @@ func TestTheDemosSmearedLensIsDiagnosedAndClears(t *testing.T) {
 	demo := startDemo(t, "--history", "0", "--rate", "20")
 	demo.follow(demo.FirstLink)
 	awaitCauses := func(causes ...drift.Cause) {
-		awaitFromHub(demo.guardedHub, "/stations", func(answer struct{ Stations []struct{ Status wire.Status } }) bool {
-			return len(answer.Stations) == 1 &&
-				slices.EqualFunc(answer.Stations[0].Status.Findings, causes, func(f wire.Finding, c drift.Cause) bool { return f.Cause == c })
-		})
+		awaitFromHub(demo.guardedHub, "/stations", func(answer struct {
+			Stations []struct{ Status wire.Status }
+		}) bool { return len(answer.Stations) == 1 &&
+			slices.EqualFunc(answer.Stations[0].Status.Findings, causes, func(f wire.Finding, c drift.Cause) bool { return f.Cause == c }) })
 	}
 	demo.do("smear") // before there is a baseline, which must not be one of a smeared lens
 	awaitCauses(drift.OutOfFocus)
