@@ -25,9 +25,11 @@ type BackedUp struct {
 // Backup copies the hub in the folder data, running or not, to a new folder on which a hub can start.
 // That folder appears only once it is whole.
 func Backup(ctx context.Context, data, to string) (done BackedUp, err error) {
-	if _, err := os.Stat(filepath.Join(data, store.DatabaseFile)); err != nil {
-		return done, core.Invalidf("%s holds no hub; name its folder with --data", data)
+	original, err := store.OpenExisting(ctx, data)
+	if err != nil {
+		return done, err
 	}
+	defer original.Close()
 	if _, err := os.Lstat(to); !errors.Is(err, fs.ErrNotExist) {
 		return done, core.Invalidf("%s exists already; name a new folder, so that no earlier backup is touched", to)
 	}
@@ -37,11 +39,6 @@ func Backup(ctx context.Context, data, to string) (done BackedUp, err error) {
 		return done, core.Invalidf("the backup needs a folder that it can write to: %w", err)
 	}
 	defer os.RemoveAll(partial)
-	original, err := store.Open(ctx, data)
-	if err != nil {
-		return done, err
-	}
-	defer original.Close()
 	if done.Frames, done.Gone, err = original.Backup(ctx, partial); err != nil {
 		return done, err
 	}

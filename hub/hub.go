@@ -17,6 +17,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -32,8 +33,10 @@ import (
 
 // Options configure a hub. Addresses are HOST:PORT, and port 0 takes a free one.
 type Options struct {
-	Data   string // the folder
-	Listen string // for the pages and the API
+	Data string // the folder
+	// Servers, if set, hold the store, and make this hub one of any number of replicas. It needs Broker.
+	Servers *store.Servers
+	Listen  string // for the pages and the API
 	// Broker is an existing one to use. Without its URL, the hub runs its own at BrokerListen.
 	Broker       mqtt.Broker
 	BrokerListen string
@@ -53,9 +56,9 @@ type Hub struct {
 	// URL is that of the pages, and BrokerURL what stations on this machine connect to.
 	URL, BrokerURL string
 
-	log      *slog.Logger
-	courier  *courier.Courier
-	cleanUps []func()
+	log       *slog.Logger
+	receiving atomic.Bool
+	cleanUps  []func()
 }
 
 // What the hub's folder holds for the running process alone.
@@ -73,10 +76,20 @@ func Start(ctx context.Context, options Options) (_ *Hub, err error) {
 			h.Close()
 		}
 	}()
-	if err = h.lock(options.Data); err != nil {
+	if options.Servers != nil && options.Broker.URL == "" {
+		return nil, core.Invalidf("replicas need one broker that all of them use; name it with --broker")
+	}
+	unlock, err := lock(options.Data)
+	if err != nil {
 		return nil, err
 	}
-	if h.Store, err = store.Open(ctx, options.Data); err != nil {
+	h.onClose(unlock)
+	if options.Servers != nil {
+		h.Store, err = store.Connect(ctx, *options.Servers)
+	} else {
+		h.Store, err = store.Open(ctx, options.Data)
+	}
+	if err != nil {
 		return nil, err
 	}
 	h.onClose(func() { _ = h.Store.Close() })
@@ -96,7 +109,7 @@ func Start(ctx context.Context, options Options) (_ *Hub, err error) {
 		return nil, err
 	}
 	h.BrokerURL = broker.URL
-	subscribed := h.receive(broker)
+	subscribed := h.receive(broker, options.Servers != nil)
 	if options.Broker.URL == "" { // so that a station's first records need not be sent twice
 		select {
 		case <-subscribed:
@@ -129,39 +142,47 @@ func (h *Hub) Close() {
 	h.cleanUps = nil
 }
 
-func (h *Hub) lock(folder string) error {
+func lock(folder string) (unlock func(), err error) {
 	var file *os.File
-	err := os.MkdirAll(folder, 0o700)
-	if err == nil {
+	if err = os.MkdirAll(folder, 0o700); err == nil {
 		file, err = os.OpenFile(filepath.Join(folder, lockFile), os.O_CREATE|os.O_RDWR, 0o600)
 	}
 	if err != nil {
-		return core.Invalidf("the hub needs a folder that it can write to: %w", err)
+		return nil, core.Invalidf("the hub needs a folder that it can write to: %w", err)
 	}
-	h.onClose(func() { _ = file.Close() })
 	if err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
-		return fmt.Errorf("another hub is running on %s; stop it, or give this one another folder: %w", folder, err)
+		_ = file.Close()
+		return nil, fmt.Errorf("another hub is running on %s; stop it, or name another folder: %w", folder, err)
 	}
-	return nil
+	return func() { _ = file.Close() }, nil
 }
 
-func (h *Hub) receive(broker mqtt.Broker) (subscribed <-chan struct{}) {
-	h.courier = &courier.Courier{Store: h.Store, Log: h.log}
+func (h *Hub) receive(broker mqtt.Broker, shared bool) (subscribed <-chan struct{}) {
+	const name = "andon-hub"
+	clientID := func() string { return name + "-" + rand.Text()[:10] }
+	h.background((&courier.Courier{Store: h.Store, Broker: broker, ClientID: clientID(), Log: h.log}).Run)
 	first := make(chan struct{})
 	announce := sync.OnceFunc(func() { close(first) })
 	h.background(func(ctx context.Context) {
-		ingest.Receiver{
-			Broker: broker, ClientID: "andon-hub-" + rand.Text()[:10], Log: h.log, Check: store.Check,
+		receiver := ingest.Receiver{
+			Broker: broker, ClientID: clientID(), Log: h.log, Check: store.Check,
 			Store: func(deliveries []ingest.Delivery) error { return h.Store.Keep(context.WithoutCancel(ctx), deliveries) },
-			Hear:  func(messages []ingest.Heard) { h.courier.Hear(ctx, messages) },
-		}.Serve(ctx, func(conn *mqtt.Conn) {
+		}
+		if shared {
+			receiver.Share = name
+		}
+		receiver.Serve(ctx, func(conn *mqtt.Conn) {
+			h.receiving.Store(true)
+			defer h.receiving.Store(false)
 			h.log.Info("receiving from the broker", "broker", broker.URL)
 			announce()
-			h.courier.Serve(conn)
+			<-conn.Alive().Done()
 		})
 	})
 	return first
 }
+
+func (h *Hub) cutOff() bool { return !h.receiving.Load() }
 
 func (h *Hub) prune(ctx context.Context, limits store.Retention) {
 	for rounds := time.Tick(15 * time.Minute); ; {
@@ -186,7 +207,7 @@ func (h *Hub) serve(options Options) error {
 	}
 	h.URL = url
 	server := &http.Server{
-		Handler:           web.New(web.Options{Store: h.Store, Guard: h.Guard, Models: h.Models, Log: h.log, Disconnected: h.courier.Disconnected}),
+		Handler:           web.New(web.Options{Store: h.Store, Guard: h.Guard, Models: h.Models, Log: h.log, Disconnected: h.cutOff}),
 		ReadHeaderTimeout: 20 * time.Second, ReadTimeout: 10 * time.Minute, IdleTimeout: 2 * time.Minute,
 		ErrorLog: slog.NewLogLogger(h.log.Handler(), slog.LevelDebug),
 	}

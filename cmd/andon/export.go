@@ -18,8 +18,8 @@ import (
 
 // hubFolderFlags are those of the commands outside `andon hub` that work on a hub's folder.
 type hubFolderFlags struct {
-	Data string `default:"andon-hub" env:"ANDON_HUB_DATA" placeholder:"DIR" help:"The hub's folder (default: ${default}). The hub may be running."`
-	JSON bool   `help:"Print JSON."`
+	hubPlace
+	JSON bool `help:"Print JSON."`
 }
 
 type exportCommand struct {
@@ -56,7 +56,7 @@ func (c exportCommand) Run(ctx context.Context) error {
 		return core.Invalidf("%s cannot be written: %w", out, errors.Unwrap(err))
 	}
 	defer os.RemoveAll(aside)
-	kept, err := openHubStore(ctx, c.Data)
+	kept, err := c.open(ctx)
 	if err != nil {
 		return err
 	}

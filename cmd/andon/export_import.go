@@ -23,7 +23,7 @@ func (c importCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", c.Path, err)
 	}
-	kept, err := openHubStore(ctx, c.Data)
+	kept, err := c.open(ctx)
 	if err != nil {
 		return err
 	}

@@ -69,6 +69,10 @@ var examples = map[string][]example{
 		{"A hub for this machine alone.", `hub`},
 		{"A hub for the plant, with TLS.", `hub --listen :8480 --mqtt :8883 --name hub.plant.example`},
 		{"Use the plant's broker.", `hub --broker mqtts://broker.example --username andon-hub`},
+		{"One of a fleet's replicas.", `hub --broker mqtts://broker.example --database postgres://andon@db.example/andon --bucket https://s3.example/andon`},
+	},
+	"hub move": {
+		{"The plant has outgrown one machine.", `hub move --data /var/lib/andon-hub --database postgres://andon@db.example/andon --bucket https://s3.example/andon`},
 	},
 	"hub people list": {
 		{"See who may sign in.", `hub people`},

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"os"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -18,12 +17,13 @@ import (
 )
 
 type hubCommand struct {
-	Data string `default:"andon-hub" env:"ANDON_HUB_DATA" placeholder:"DIR" help:"The hub's folder (default: ${default})."`
+	hubPlace
 
 	Serve  hubServeCommand  `cmd:"" default:"withargs" help:"Run the hub. This is what plain andon hub does."`
 	People hubPeopleCommand `cmd:"" help:"List or add people, or replace a lost password."`
 	Token  hubTokenCommand  `cmd:"" help:"Print a one-time token for andon join."`
 	Backup hubBackupCommand `cmd:"" help:"Copy the hub, running or not, to a new folder."`
+	Move   hubMoveCommand   `cmd:"" help:"Copy a stopped hub from its folder to PostgreSQL and a bucket, and verify the copy."`
 }
 
 type hubServeCommand struct {
@@ -50,7 +50,7 @@ type hubServeCommand struct {
 	RecordDays uint16 `group:"Retention of what has no label (0: no limit)" default:"400" placeholder:"N" help:"Keep records this long (default: ${default})."`
 }
 
-func (c hubServeCommand) options(data string) (hub.Options, error) {
+func (c hubServeCommand) options(place hubPlace) (hub.Options, error) {
 	const day = 24 * time.Hour
 	space, err := humanize.ParseBytes(c.FrameSpace)
 	if err != nil || space > 1<<60 || space > 0 && space < 1e6 {
@@ -59,12 +59,17 @@ func (c hubServeCommand) options(data string) (hub.Options, error) {
 	if c.Broker == "" && c.Username+c.CA+c.Cert+c.Key != "" {
 		return hub.Options{}, core.Invalidf("--username, --ca, --cert and --key are for --broker; a certificate for the pages is --tls-cert")
 	}
+	servers, err := place.servers()
+	if err != nil {
+		return hub.Options{}, err
+	}
+	password, err := secret("ANDON_MQTT_PASSWORD")
 	return hub.Options{
-		Data: data, Listen: c.Listen, BrokerListen: c.MQTT, Backbone: c.Backbone, Log: slog.Default(),
-		Broker:    mqtt.Broker{URL: c.Broker, Username: c.Username, Password: os.Getenv("ANDON_MQTT_PASSWORD"), CA: c.CA, Cert: c.Cert, Key: c.Key, Insecure: c.Insecure},
+		Data: place.Data, Servers: servers, Listen: c.Listen, BrokerListen: c.MQTT, Backbone: c.Backbone, Log: slog.Default(),
+		Broker:    mqtt.Broker{URL: c.Broker, Username: c.Username, Password: password, CA: c.CA, Cert: c.Cert, Key: c.Key, Insecure: c.Insecure},
 		Security:  access.Security{TLS: c.TLS, Names: c.Name, Cert: c.TLSCert, Key: c.TLSKey},
 		Retention: store.Retention{Frames: time.Duration(c.FrameDays) * day, FrameBytes: int64(space), Records: time.Duration(c.RecordDays) * day},
-	}, nil
+	}, err
 }
 
 // hubStart is what a hub prints when it is up. The secrets are there only until they have been used.
@@ -76,7 +81,7 @@ type hubStart struct {
 }
 
 func (c hubServeCommand) Run(ctx context.Context, parent *hubCommand) error {
-	options, err := c.options(parent.Data)
+	options, err := c.options(parent.hubPlace)
 	if err != nil {
 		return err
 	}
@@ -120,6 +125,9 @@ type hubBackupCommand struct {
 }
 
 func (c hubBackupCommand) Run(ctx context.Context, parent *hubCommand) error {
+	if parent.Database+parent.Bucket != "" {
+		return core.Invalidf("a hub on PostgreSQL is backed up with that server's tools, such as pg_dump, and then a copy of the bucket")
+	}
 	done, err := hub.Backup(ctx, parent.Data, c.To)
 	if err != nil {
 		return err

@@ -3,12 +3,8 @@ package main
 import (
 	"context"
 	"fmt"
-	"os"
-	"path/filepath"
 
 	"andon/hub/access"
-	"andon/hub/store"
-	"andon/internal/core"
 )
 
 type hubPeopleCommand struct {
@@ -17,22 +13,14 @@ type hubPeopleCommand struct {
 	Reset hubPeopleResetCommand `cmd:"" help:"Print a link by which a person replaces a lost password."`
 }
 
-// openHubStore refuses a folder without a hub, in which store.Open would make an empty one.
-func openHubStore(ctx context.Context, dir string) (*store.Store, error) {
-	if _, err := os.Stat(filepath.Join(dir, store.DatabaseFile)); err != nil {
-		return nil, core.Invalidf("there is no hub to read in %s; name its folder with --data, as a user who may open it (%w)", dir, err)
-	}
-	return store.Open(ctx, dir)
-}
-
-// withGuard runs one request on a hub's folder, running or not, and prints the result.
-func withGuard[Result any](ctx context.Context, dir string, asJSON bool, request func(*access.Guard) (Result, error), print func(Result)) error {
-	kept, err := openHubStore(ctx, dir)
+// withGuard runs one request on a hub's store, running or not, and prints the result.
+func withGuard[Result any](ctx context.Context, place hubPlace, asJSON bool, request func(*access.Guard) (Result, error), print func(Result)) error {
+	kept, err := place.open(ctx)
 	if err != nil {
 		return err
 	}
 	defer kept.Close()
-	result, err := request(access.New(kept, dir))
+	result, err := request(access.New(kept, place.Data))
 	if err != nil {
 		return err
 	} else if asJSON {
@@ -47,7 +35,7 @@ type hubPeopleListCommand struct {
 }
 
 func (c hubPeopleListCommand) Run(ctx context.Context, parent *hubCommand) error {
-	return withGuard(ctx, parent.Data, c.JSON, func(g *access.Guard) ([]access.Member, error) { return g.People(ctx) }, func(people []access.Member) {
+	return withGuard(ctx, parent.hubPlace, c.JSON, func(g *access.Guard) ([]access.Member, error) { return g.People(ctx) }, func(people []access.Member) {
 		if len(people) == 0 {
 			fmt.Println("Nobody yet. Add the first with: andon hub people add NAME --role engineer")
 		}
@@ -66,14 +54,14 @@ type hubPeopleResetCommand struct {
 }
 
 func (c hubPeopleResetCommand) Run(ctx context.Context, parent *hubCommand) error {
-	return c.printLink(ctx, parent.Data, func(g *access.Guard) (string, error) { return g.NewLink(ctx, c.Name) })
+	return c.printLink(ctx, parent.hubPlace, func(g *access.Guard) (string, error) { return g.NewLink(ctx, c.Name) })
 }
 
-func (c hubPeopleResetCommand) printLink(ctx context.Context, dir string, link func(*access.Guard) (string, error)) error {
+func (c hubPeopleResetCommand) printLink(ctx context.Context, place hubPlace, link func(*access.Guard) (string, error)) error {
 	type result struct {
 		Link string `json:"link"`
 	}
-	return withGuard(ctx, dir, c.JSON, func(g *access.Guard) (result, error) {
+	return withGuard(ctx, place, c.JSON, func(g *access.Guard) (result, error) {
 		url, err := g.URL()
 		if err != nil {
 			return result{}, err
@@ -91,7 +79,7 @@ type hubPeopleAddCommand struct {
 }
 
 func (c hubPeopleAddCommand) Run(ctx context.Context, parent *hubCommand) error {
-	return c.printLink(ctx, parent.Data, func(g *access.Guard) (string, error) {
+	return c.printLink(ctx, parent.hubPlace, func(g *access.Guard) (string, error) {
 		return g.AddPerson(ctx, access.Person{Name: c.Name, Role: c.Role})
 	})
 }
@@ -102,7 +90,7 @@ type hubTokenCommand struct {
 }
 
 func (c hubTokenCommand) Run(ctx context.Context, parent *hubCommand) error {
-	return withGuard(ctx, parent.Data, c.JSON, func(g *access.Guard) (access.JoinToken, error) { return g.NewJoinToken(ctx, c.Station) }, func(t access.JoinToken) {
+	return withGuard(ctx, parent.hubPlace, c.JSON, func(g *access.Guard) (access.JoinToken, error) { return g.NewJoinToken(ctx, c.Station) }, func(t access.JoinToken) {
 		fmt.Printf("Run this beside the station's config. It works once, for three days:\n\n  andon join %s\n", t.Token)
 	})
 }

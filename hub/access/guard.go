@@ -6,7 +6,6 @@ import (
 	"log/slog"
 	"net/http"
 	"strings"
-	"sync"
 	"sync/atomic"
 
 	"andon/hub/access/certs"
@@ -26,8 +25,6 @@ type Guard struct {
 	throttle  throttle
 	// hashing has room for one password at a time, so that a flood of sign-ins cannot starve the rest.
 	hashing chan struct{}
-	// changing spans a check and the change that it allows.
-	changing sync.Mutex
 }
 
 // New returns the guard of the hub whose data folder is dir.

@@ -63,8 +63,11 @@ func (g *Guard) Invited(ctx context.Context, key string) (Person, error) {
 // Welcome spends a link, sets the password and starts a session. Only the first engineer gives a name.
 func (g *Guard) Welcome(w http.ResponseWriter, r *http.Request, key, name, password string) (Person, error) {
 	ctx := r.Context()
-	g.changing.Lock()
-	defer g.changing.Unlock()
+	_, release, err := g.store.Hold(ctx, store.ChangingAccess)
+	if err != nil {
+		return Person{}, err
+	}
+	defer release()
 	person, err := g.Invited(ctx, key)
 	if err != nil {
 		return Person{}, err

@@ -98,8 +98,11 @@ func (g *Guard) SetRole(ctx context.Context, person Person) error {
 	if err := person.Role.Validate(); err != nil {
 		return err
 	}
-	g.changing.Lock()
-	defer g.changing.Unlock()
+	_, release, err := g.store.Hold(ctx, store.ChangingAccess)
+	if err != nil {
+		return err
+	}
+	defer release()
 	find := g.dispensable
 	if person.Role == Engineer {
 		find = g.account
@@ -121,8 +124,11 @@ func (g *Guard) SetRole(ctx context.Context, person Person) error {
 
 // RemovePerson also ends their sessions and API tokens. Their labels keep their name.
 func (g *Guard) RemovePerson(ctx context.Context, name string) error {
-	g.changing.Lock()
-	defer g.changing.Unlock()
+	_, release, err := g.store.Hold(ctx, store.ChangingAccess)
+	if err != nil {
+		return err
+	}
+	defer release()
 	account, err := g.dispensable(ctx, name)
 	if err != nil {
 		return err

@@ -40,8 +40,11 @@ func (g *Guard) Enrolments(ctx context.Context) ([]Enrolment, error) {
 
 // Join spends a join token. The station's earlier password, if it had one, ends with that.
 func (g *Guard) Join(r *http.Request, request enrol.Request) (grant enrol.Grant, err error) {
-	g.changing.Lock()
-	defer g.changing.Unlock()
+	_, release, err := g.store.Hold(r.Context(), store.ChangingAccess)
+	if err != nil {
+		return grant, err
+	}
+	defer release()
 	token, err := g.find(r.Context(), joinKind, request.Secret)
 	if errors.Is(err, errNoSuchSecret) {
 		return grant, core.Invalidf("the token was used, withdrawn, or is over three days old; get a new one")
@@ -122,8 +125,11 @@ func (g *Guard) RevokeStation(ctx context.Context, station string) error {
 	if err := validateStation(station); err != nil {
 		return err
 	}
-	g.changing.Lock()
-	defer g.changing.Unlock()
+	_, release, err := g.store.Hold(ctx, store.ChangingAccess)
+	if err != nil {
+		return err
+	}
+	defer release()
 	secrets, err := g.store.Secrets(ctx, stationKind, station)
 	if err != nil {
 		return err

@@ -2,21 +2,20 @@
 // statuses and replies, and sends them the policies and commands that the store holds for them.
 //
 // It keeps nothing that matters. Whatever a restart or a forgetful broker drops is still due in
-// the store, and is sent again.
+// the store, and is sent again. So one replica does this at a time, and any other can take over.
 package courier
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"log/slog"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"andon/agent/wire"
 	"andon/decide"
-	"andon/hub/ingest"
 	"andon/hub/store"
 	"andon/internal/mqtt"
 )
@@ -34,15 +33,15 @@ const (
 	commandsPerRound = 100
 )
 
-// Courier serves one connection at a time.
+// Courier has a connection of its own, on which no status waits behind a backlog of records.
 type Courier struct {
-	Store *store.Store
-	Log   *slog.Logger
+	Store    *store.Store
+	Broker   mqtt.Broker
+	ClientID string
+	Log      *slog.Logger
 
 	mu    sync.Mutex
 	heard map[string]presence // the stations that are online, as of this connection
-	// serving is true while there is a connection.
-	serving atomic.Bool
 }
 
 type presence struct {
@@ -50,28 +49,64 @@ type presence struct {
 	at       time.Time
 }
 
-// Disconnected reports whether the hub is cut off from its broker.
-func (c *Courier) Disconnected() bool { return !c.serving.Load() }
+// Run serves until ctx ends.
+func (c *Courier) Run(ctx context.Context) {
+	mqtt.Redial(ctx, func() {
+		if err := c.session(ctx); ctx.Err() == nil {
+			c.Log.Warn("this hub cannot follow statuses or send policies", "cause", err)
+		}
+	})
+}
 
-// Hear is for ingest.Receiver.
-func (c *Courier) Hear(ctx context.Context, messages []ingest.Heard) {
+// session takes the duty only with a connection, so a replica that is cut off from the broker leaves it to another.
+func (c *Courier) session(ctx context.Context) error {
+	const backlog = 256 << 20
+	inbox := mqtt.NewInbox(backlog)
+	conn, err := mqtt.Dial(ctx, c.Broker, mqtt.Client{ID: c.ClientID, MaxPayload: decide.MaxPolicyBytes, Receive: inbox.Put})
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	defer context.AfterFunc(ctx, conn.Close)()
+	held, release, err := c.Store.Hold(conn.Alive(), store.Couriering)
+	if err != nil {
+		return cmp.Or(context.Cause(conn.Alive()), err)
+	}
+	defer release()
+	// Policies come before statuses, so that the policy which a status names is known by then.
+	for _, channel := range []wire.Channel{wire.PolicyChannel, wire.StatusChannel, wire.ReplyChannel} {
+		if err := conn.Subscribe(held, channel.Topic("+")); err != nil {
+			return err
+		}
+	}
+	c.Log.Info("this hub now follows statuses and sends policies")
+	c.heard = map[string]presence{}
+	var hearing sync.WaitGroup
+	defer hearing.Wait()
+	hearing.Go(func() { inbox.Serve(held, func(messages []mqtt.Message) { c.hear(held, messages) }) })
+	c.send(held, conn)
+	return context.Cause(held)
+}
+
+func (c *Courier) hear(ctx context.Context, messages []mqtt.Message) {
 	var (
 		reports []store.Report
 		replies = map[string][]wire.Reply{}
 		err     error
 	)
 	for _, m := range messages {
-		report, reply := store.Report{Station: m.Station, Retained: m.Retained}, wire.Reply{}
+		from, _ := wire.ParseTopic(m.Topic)
+		report, reply := store.Report{Station: from.Station, Retained: m.Retained}, wire.Reply{}
 		switch {
-		case wire.ValidateName("station", m.Station) != nil:
-		case m.Channel == wire.StatusChannel && json.Unmarshal(m.Payload, &report.Status) == nil:
+		case wire.ValidateName("station", from.Station) != nil:
+		case from.Channel == wire.StatusChannel && json.Unmarshal(m.Payload, &report.Status) == nil:
 			reports = append(reports, report)
 			c.note(report)
-		case m.Channel == wire.ReplyChannel && json.Unmarshal(m.Payload, &reply) == nil:
-			replies[m.Station] = append(replies[m.Station], reply)
-		case m.Channel == wire.PolicyChannel:
+		case from.Channel == wire.ReplyChannel && json.Unmarshal(m.Payload, &reply) == nil:
+			replies[from.Station] = append(replies[from.Station], reply)
+		case from.Channel == wire.PolicyChannel:
 			if policy, faulty := decide.ParsePolicy(m.Payload); faulty == nil {
-				err = errors.Join(err, c.Store.NotePolicy(ctx, m.Station, m.Payload, policy))
+				err = errors.Join(err, c.Store.NotePolicy(ctx, from.Station, m.Payload, policy))
 			}
 		}
 	}
@@ -81,9 +116,6 @@ func (c *Courier) Hear(ctx context.Context, messages []ingest.Heard) {
 func (c *Courier) note(report store.Report) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.heard == nil {
-		c.heard = map[string]presence{}
-	}
 	if delete(c.heard, report.Station); report.Online {
 		c.heard[report.Station] = presence{report.Instance, time.Now()}
 	}
@@ -102,16 +134,8 @@ func (c *Courier) complain(ctx context.Context, err error) {
 	}
 }
 
-// Serve sends until the connection ends.
-func (c *Courier) Serve(conn *mqtt.Conn) {
-	ctx, sent := conn.Alive(), map[string]sending{}
-	c.serving.Store(true)
-	defer func() {
-		c.serving.Store(false)
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		clear(c.heard)
-	}()
+func (c *Courier) send(ctx context.Context, conn *mqtt.Conn) {
+	sent := map[string]sending{}
 	rounds, rollCall := time.Tick(round), time.Tick(patience)
 	for {
 		select {
@@ -120,7 +144,7 @@ func (c *Courier) Serve(conn *mqtt.Conn) {
 		case <-rollCall:
 			c.complain(ctx, c.Store.PresumeOffline(ctx, func(station string) bool { _, online := c.instance(station); return online }))
 		case <-rounds:
-			c.complain(ctx, errors.Join(c.sendPolicies(conn, sent), c.sendCommands(conn)))
+			c.complain(ctx, errors.Join(c.sendPolicies(ctx, conn, sent), c.sendCommands(ctx, conn)))
 		}
 	}
 }
@@ -134,15 +158,15 @@ type sending struct {
 
 // sendPolicies keeps each station's wanted policy retained on the broker. After a refusal that is
 // the one before again, so that the refused one cannot take effect by surprise later.
-func (c *Courier) sendPolicies(conn *mqtt.Conn, sent map[string]sending) error {
-	wanted, err := c.Store.AllWanted(conn.Alive())
+func (c *Courier) sendPolicies(ctx context.Context, conn *mqtt.Conn, sent map[string]sending) error {
+	wanted, err := c.Store.AllWanted(ctx)
 	for _, policy := range wanted {
 		last, now := sent[policy.Station], sending{sha256: policy.SHA256, at: time.Now()}
 		now.instance, now.online = c.instance(policy.Station)
 		returned := now.online && (!last.online || now.instance != last.instance)
 		overdue := now.online && now.at.Sub(last.at) > patience
 		if policy.Own && (last.sha256 != policy.SHA256 || policy.State == store.PolicyWaiting && (returned || overdue)) {
-			conn.Send(conn.Alive(), mqtt.Message{Topic: wire.PolicyChannel.Topic(policy.Station), Payload: []byte(policy.Body), Retained: true})
+			conn.Send(ctx, mqtt.Message{Topic: wire.PolicyChannel.Topic(policy.Station), Payload: []byte(policy.Body), Retained: true})
 		} else {
 			now.at = last.at
 		}
@@ -151,11 +175,11 @@ func (c *Courier) sendPolicies(conn *mqtt.Conn, sent map[string]sending) error {
 	return err
 }
 
-func (c *Courier) sendCommands(conn *mqtt.Conn) error {
+func (c *Courier) sendCommands(ctx context.Context, conn *mqtt.Conn) error {
 	now := time.Now()
-	due, err := c.Store.TakeCommands(conn.Alive(), now, now.Add(patience), commandsPerRound)
+	due, err := c.Store.TakeCommands(ctx, now, now.Add(patience), commandsPerRound)
 	for _, command := range due {
-		conn.Send(conn.Alive(), mqtt.Message{Topic: wire.CommandChannel.Topic(command.Station), Payload: command.Message(now.Add(lifetime).UTC())})
+		conn.Send(ctx, mqtt.Message{Topic: wire.CommandChannel.Topic(command.Station), Payload: command.Message(now.Add(lifetime).UTC())})
 	}
 	return err
 }

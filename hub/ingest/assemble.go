@@ -10,14 +10,20 @@ import (
 	"andon/agent/wire"
 )
 
-// maxPartialBytes bounds the frames that are not whole yet. Past it, those that have waited longest
-// for their next piece are forgotten; their stations send them again.
-const maxPartialBytes = 256 << 20
+const (
+	// maxPartialBytes bounds the frames that are not whole yet. Past it, some are forgotten, and
+	// their stations send them again.
+	maxPartialBytes = 256 << 20
+	// A station sends a frame's record first, so chunks without one are nearly always another replica's.
+	chunksWait = 10 * time.Second
+	recordWait = 10 * time.Minute
+)
 
 // assembler joins frame records and their chunks, which come in any order and more than once.
 type assembler struct {
 	partials map[frameKey]*partial
 	bytes    int
+	swept    time.Time
 }
 
 type frameKey struct{ station, id string }
@@ -65,6 +71,7 @@ func (p *partial) cost() int {
 }
 
 func (a *assembler) change(key frameKey, now time.Time, apply func(*partial)) []Delivery {
+	a.sweep(now)
 	p := a.take(key)
 	if p == nil {
 		p = &partial{}
@@ -78,7 +85,7 @@ func (a *assembler) change(key frameKey, now time.Time, apply func(*partial)) []
 		a.bytes += p.cost()
 	}
 	if a.bytes > maxPartialBytes {
-		a.forgetOldest()
+		a.makeRoom()
 	}
 	return nil
 }
@@ -105,9 +112,29 @@ func (p *partial) whole() []Delivery {
 	return []Delivery{*p.record}
 }
 
-// forgetOldest frees a quarter of the space at once, so that the sorting is rare.
-func (a *assembler) forgetOldest() {
-	keys := slices.SortedFunc(maps.Keys(a.partials), func(x, y frameKey) int { return a.partials[x].touched.Compare(a.partials[y].touched) })
+// expires is when the frame is given up, unless more of it comes.
+func (p *partial) expires() time.Time {
+	if p.record == nil {
+		return p.touched.Add(chunksWait)
+	}
+	return p.touched.Add(recordWait)
+}
+
+func (a *assembler) sweep(now time.Time) {
+	if now.Sub(a.swept) < time.Second {
+		return
+	}
+	a.swept = now
+	for key, p := range a.partials {
+		if p.expires().Before(now) {
+			a.take(key)
+		}
+	}
+}
+
+// makeRoom frees a quarter of the space at once, so that the sorting is rare.
+func (a *assembler) makeRoom() {
+	keys := slices.SortedFunc(maps.Keys(a.partials), func(x, y frameKey) int { return a.partials[x].expires().Compare(a.partials[y].expires()) })
 	for ; a.bytes > maxPartialBytes*3/4; keys = keys[1:] {
 		a.take(keys[0])
 	}

@@ -32,15 +32,9 @@ type Receiver struct {
 	Store func([]Delivery) error
 	// Check, if set, tells why a record can never be stored. Its station is told so, and sets it aside.
 	Check func(Delivery) error
-	// Hear, if set, is given the statuses, replies and policies on the broker, in order.
-	Hear func([]Heard)
-	Log  *slog.Logger
-}
-
-// Heard is a message that needs no ack.
-type Heard struct {
-	wire.Address
-	mqtt.Message
+	// Share, if set, names a shared subscription, in which replicas take turns at the records.
+	Share string
+	Log   *slog.Logger
 }
 
 const (
@@ -49,6 +43,8 @@ const (
 	backlog = 256 << 20
 	// maxBatch keeps a fleet's backlog from holding the store while a reviewer waits for it.
 	maxBatch = 2000
+	// gathering is the least time between a replica's writes. Each costs a server a dozen round trips, however small it is.
+	gathering = 200 * time.Millisecond
 )
 
 // Run receives until ctx ends. It calls connected each time that it has subscribed.
@@ -56,7 +52,7 @@ func (r Receiver) Run(ctx context.Context, connected func()) {
 	r.Serve(ctx, func(*mqtt.Conn) { connected() })
 }
 
-// Serve is Run for a caller that sends too. use runs beside each connection, and must return when that ends.
+// Serve is Run for a caller that follows the connection. use runs beside each connection, and must return when that ends.
 func (r Receiver) Serve(ctx context.Context, use func(*mqtt.Conn)) {
 	mqtt.Redial(ctx, func() {
 		if err := r.session(ctx, use); ctx.Err() == nil {
@@ -66,15 +62,8 @@ func (r Receiver) Serve(ctx context.Context, use func(*mqtt.Conn)) {
 }
 
 func (r Receiver) session(ctx context.Context, use func(*mqtt.Conn)) error {
-	// A status is not sent again, so it must not be lost among records.
-	records, others := mqtt.NewInbox(backlog), mqtt.NewInbox(backlog)
-	conn, err := mqtt.Dial(ctx, r.Broker, mqtt.Client{ID: r.ClientID, MaxPayload: maxPayload, Receive: func(m mqtt.Message) {
-		if address, _ := wire.ParseTopic(m.Topic); slices.Contains(heardChannels, address.Channel) {
-			others.Put(m)
-		} else {
-			records.Put(m)
-		}
-	}})
+	inbox := mqtt.NewInbox(backlog)
+	conn, err := mqtt.Dial(ctx, r.Broker, mqtt.Client{ID: r.ClientID, MaxPayload: maxPayload, Receive: inbox.Put})
 	if err != nil {
 		return err
 	}
@@ -82,43 +71,41 @@ func (r Receiver) session(ctx context.Context, use func(*mqtt.Conn)) error {
 	defer running.Wait()
 	defer conn.Close()
 	defer context.AfterFunc(ctx, conn.Close)()
-	topics := []string{wire.RecordsChannel.Topic("+"), wire.FramesChannel.Topic("+") + "/#"}
-	if r.Hear != nil {
-		for _, channel := range heardChannels {
-			topics = append(topics, channel.Topic("+"))
-		}
-		running.Go(func() { others.Serve(conn.Alive(), r.hear) })
+	records := wire.RecordsChannel.Topic("+")
+	if r.Share != "" {
+		records = "$share/" + r.Share + "/" + records
 	}
-	for _, topic := range topics {
+	// Every replica gets every chunk, since a shared subscription would scatter those of one frame.
+	// The one that gets the frame's record puts it together.
+	for _, topic := range []string{wire.FramesChannel.Topic("+") + "/#", records} {
 		if err := conn.Subscribe(ctx, topic); err != nil {
 			return err
 		}
 	}
 	running.Go(func() { use(conn) })
 	frames := newAssembler()
-	records.Serve(conn.Alive(), func(messages []mqtt.Message) {
-		var deliveries []Delivery
-		for _, m := range messages {
-			deliveries = r.unpack(deliveries, m, frames)
-		}
-		for some := range slices.Chunk(deliveries, maxBatch) {
-			r.deliver(conn, some)
+	inbox.Serve(conn.Alive(), func(messages []mqtt.Message) {
+		next := time.Now().Add(gathering)
+		r.handle(conn, messages, frames)
+		if r.Share != "" {
+			time.Sleep(time.Until(next))
 		}
 	})
 	return context.Cause(conn.Alive())
 }
 
-// Policies come before statuses, so that the policy which a status names is known by then.
-var heardChannels = []wire.Channel{wire.PolicyChannel, wire.StatusChannel, wire.ReplyChannel}
-
-func (r Receiver) hear(messages []mqtt.Message) {
-	var heard []Heard
-	for _, m := range messages {
-		if address, ok := wire.ParseTopic(m.Topic); ok {
-			heard = append(heard, Heard{address, m})
+// handle stops with the connection: what cannot be acked will come again anyway.
+func (r Receiver) handle(conn *mqtt.Conn, messages []mqtt.Message, frames *assembler) {
+	var deliveries []Delivery
+	for i := 0; i < len(messages) && conn.Alive().Err() == nil; i++ {
+		deliveries, messages[i] = r.unpack(deliveries, messages[i], frames), mqtt.Message{}
+		if len(deliveries) >= maxBatch/2 || i == len(messages)-1 {
+			for some := range slices.Chunk(deliveries, maxBatch) {
+				r.deliver(conn, some)
+			}
+			deliveries = nil
 		}
 	}
-	r.Hear(heard)
 }
 
 func (r Receiver) unpack(to []Delivery, m mqtt.Message, frames *assembler) []Delivery {
@@ -127,7 +114,7 @@ func (r Receiver) unpack(to []Delivery, m mqtt.Message, frames *assembler) []Del
 		return to
 	}
 	if address.Channel == wire.FramesChannel {
-		return append(to, frames.addChunk(address, m.Payload, time.Now())...)
+		return append(to, frames.addChunk(address, m.Payload, m.Arrived)...)
 	}
 	var batch wire.Records
 	if err := json.Unmarshal(m.Payload, &batch); err != nil {
@@ -140,7 +127,7 @@ func (r Receiver) unpack(to []Delivery, m mqtt.Message, frames *assembler) []Del
 		case delivery.ID == "":
 			r.Log.Warn("ignoring a record without an id", "station", address.Station)
 		case delivery.fault == nil && delivery.Kind == wire.FrameKind:
-			to = append(to, frames.addRecord(delivery, time.Now())...)
+			to = append(to, frames.addRecord(delivery, m.Arrived)...)
 		default:
 			to = append(to, delivery)
 		}

@@ -27,9 +27,9 @@ type Secret struct {
 	Made, Expires, Revoked Time
 }
 
-// alter runs one statement, and reports whether it changed anything.
+// alter runs one statement on rows that are no station's, and reports whether it changed anything.
 func (s *Store) alter(ctx context.Context, query string, args ...any) (changed bool, err error) {
-	err = s.write(ctx, func(tx *sqlx.Tx) error {
+	err = s.writeFor(ctx, nil, func(tx *sqlx.Tx) error {
 		rows, err := exec(ctx, tx, query, args...)
 		changed = rows > 0
 		return err

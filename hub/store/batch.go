@@ -20,32 +20,69 @@ type batch struct {
 	classes map[[3]string]bool
 }
 
-func (s *Store) inBatch(ctx context.Context, change func(*batch) error) error {
-	return s.write(ctx, func(tx *sqlx.Tx) error {
+// inBatch may touch only the named stations.
+func (s *Store) inBatch(ctx context.Context, stations []string, change func(*batch) error) error {
+	return s.writeFor(ctx, stations, batched(ctx, change))
+}
+
+func batched(ctx context.Context, change func(*batch) error) func(*sqlx.Tx) error {
+	return func(tx *sqlx.Tx) error {
 		b := &batch{ctx, tx, At(time.Now()), map[tallyKey]int64{}, map[[3]string]bool{}}
 		if err := change(b); err != nil {
 			return err
 		}
+		var classes [][]any
 		for class := range b.classes {
-			if err := b.run(`INSERT INTO classes VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING`, class[0], class[1], class[2], b.now); err != nil {
-				return err
-			}
+			classes = append(classes, []any{class[0], class[1], indexable(class[2]), b.now})
+		}
+		if err := runBulk(ctx, tx, `INSERT INTO classes VALUES ROWS ON CONFLICT DO NOTHING`, marks(4), classes); err != nil {
+			return err
 		}
 		return b.flushTallies()
-	})
+	}
 }
 
 func (b *batch) run(query string, args ...any) error { return run(b.ctx, b.tx, query, args...) }
 
-// insert returns false if the inspection is there already.
-func (b *batch) insert(i Inspection) (bool, error) {
-	added, err := exec(b.ctx, b.tx, insertInspection,
+// insert leaves alone the inspections that are there already.
+func (b *batch) insert(inspections ...Inspection) error {
+	added, err := bulk[Ref](b.ctx, b.tx, `INSERT INTO inspections VALUES ROWS ON CONFLICT DO NOTHING RETURNING station, id`, marks(28), each(inspections, Inspection.row))
+	isNew := setOf(added)
+	for _, i := range inspections {
+		if err == nil && isNew.take(i.Ref) {
+			err = b.account(i)
+		}
+	}
+	return err
+}
+
+func (i Inspection) row() []any {
+	return []any{
 		i.Station, i.ID, i.Time, i.Day, i.Series, i.Camera, i.Rule, i.Model, i.Verdict, i.Score, i.Class,
 		i.Part, i.Lot, i.SKU, i.Shift, i.Supplier, i.Reason, i.Probability, i.Partial, i.Simulated, i.Framed,
-		i.Label, i.LabelClass, i.Disputed, i.Basis, i.Disposition, i.Seconds, i.Paid)
-	if err != nil || added == 0 {
-		return false, err
+		i.Label, i.LabelClass, i.Disputed, i.Basis, i.Disposition, i.Seconds, i.Paid,
 	}
+}
+
+// refSet holds refs as the database returned them.
+type refSet map[Ref]bool
+
+func setOf(refs []Ref) refSet {
+	set := make(refSet, len(refs))
+	for _, ref := range refs {
+		set[ref] = true
+	}
+	return set
+}
+
+// take is true once for each.
+func (s refSet) take(ref Ref) bool {
+	ref.ID = clean(ref.ID)
+	defer delete(s, ref)
+	return s[ref]
+}
+
+func (b *batch) account(i Inspection) error {
 	b.count(i, 1)
 	for _, class := range []string{i.Class, i.LabelClass} {
 		if class != "" {
@@ -53,9 +90,9 @@ func (b *batch) insert(i Inspection) (bool, error) {
 		}
 	}
 	if !i.waits() {
-		return true, b.queueContested(i)
+		return b.queueContested(i)
 	}
-	return true, b.enqueue(i, i.Reason == core.ForAudit)
+	return b.enqueue(i, i.Reason == core.ForAudit)
 }
 
 func (b *batch) enqueue(i Inspection, audit bool) error {
@@ -67,8 +104,6 @@ func (b *batch) enqueue(i Inspection, audit bool) error {
 	}
 	return b.run(`INSERT INTO queue VALUES (?, ?, ?, ?, ?, '', 0) ON CONFLICT DO NOTHING`, i.Station, i.ID, i.Rule, audit, place)
 }
-
-var insertInspection = `INSERT INTO inspections VALUES (` + marks(28) + `) ON CONFLICT DO NOTHING`
 
 // waits reports whether the inspection belongs in the review queue.
 func (i Inspection) waits() bool { return i.Framed && i.Basis == estimate.Drawn }
@@ -84,8 +119,7 @@ func (b *batch) replace(before, after Inspection) error {
 			return err
 		}
 	}
-	_, err := b.insert(after)
-	return err
+	return b.insert(after)
 }
 
 // restand replaces an inspection, with the standing that its labels now give it.

@@ -25,6 +25,7 @@ const (
 	CostsChange    ChangeKind = "costs"
 	ModelChange    ChangeKind = "model"
 	TrialChange    ChangeKind = "trial"
+	GroupChange    ChangeKind = "group"
 )
 
 // Change is an entry in the log of who changed what, and why.
@@ -37,6 +38,9 @@ type Change struct {
 	Summary  string     `json:"summary"`
 	Reason   string     `json:"reason,omitempty"`
 	Policies []Policy   `json:"policies" db:"-"`
+	// A change that goes to a few stations first has a Remainder. The one that pushes that Follows it.
+	Remainder *Remainder `json:"rest,omitempty" db:"-"`
+	Follows   string     `json:"follows,omitempty" db:"-"`
 }
 
 // insertChange gives the change its id and a time of its own, so that the log has one order.
@@ -60,6 +64,9 @@ type Draft func(station Station, base *Policy, version int64) (Policy, error)
 func (s *Store) Push(ctx context.Context, change Change, stations []string, draft Draft) (Change, error) {
 	err := s.write(ctx, func(tx *sqlx.Tx) error {
 		if err := insertChange(ctx, tx, &change); err != nil {
+			return err
+		}
+		if err := linkStages(ctx, tx, change); err != nil {
 			return err
 		}
 		for _, name := range stations {
@@ -108,7 +115,10 @@ func (s *Store) Change(ctx context.Context, id string) (Change, error) {
 
 func (s *Store) addPolicies(ctx context.Context, to *Change) (err error) {
 	to.Policies, err = all[Policy](ctx, s.db, `SELECT * FROM policies WHERE change_id = ? ORDER BY station`, to.ID)
-	return err
+	if err != nil || to.Kind != PushChange {
+		return err
+	}
+	return s.addStages(ctx, to)
 }
 
 // Changes returns the newest n from before a time.

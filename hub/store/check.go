@@ -34,6 +34,8 @@ const (
 	maxSeq = math.MaxInt64 / 2 // so that sums of seqs fit too
 )
 
+var errLongTrial = fmt.Errorf("a trial's name has at most %d bytes", maxID)
+
 func parse(d ingest.Delivery) (p parsed, err error) {
 	p.Delivery = d
 	switch {
@@ -57,6 +59,9 @@ func parse(d ingest.Delivery) (p parsed, err error) {
 		})
 	case wire.ShadowKind:
 		p.shadow, err = decode(d, checkShadow)
+		if err == nil && len(p.shadow.Trial) > maxID {
+			err = errLongTrial
+		}
 	case wire.LossKind:
 		p.loss, err = decode(d, checkLoss)
 	}
@@ -77,6 +82,8 @@ func checkInspection(i *wire.Inspection) error {
 		return fmt.Errorf("the verdict %.40q is none of %v", i.Verdict, core.Verdicts)
 	case i.Sample.Probability < 0 || i.Sample.Probability > 1 || i.Sample.Probability > 0 && i.Sample.Probability < 1e-12:
 		return errors.New("sample.probability must be 0, or from 1e-12 to 1")
+	case i.Trial != nil && len(i.Trial.Name) > maxID:
+		return errLongTrial
 	}
 	return cmp.Or(wire.ValidateName("rule", i.Rule), i.Context.Validate())
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/jmoiron/sqlx"
@@ -59,7 +61,7 @@ func (b *batch) command(about Ref, kind wire.CommandType, delay time.Duration, o
 
 // Pull asks the stations for the frames of inspections, now or when they are next online.
 func (s *Store) Pull(ctx context.Context, refs []Ref) error {
-	return s.inBatch(ctx, func(b *batch) error {
+	return s.inBatch(ctx, each(refs, Ref.station), func(b *batch) error {
 		for _, ref := range refs {
 			if err := b.command(ref, wire.PullFrame, 0, wire.Opinion{}); err != nil {
 				return err
@@ -84,7 +86,7 @@ func (s *Store) TakeCommands(ctx context.Context, now, retry time.Time, n int) (
 		return nil, err
 	}
 	var taken []Command
-	err = s.write(ctx, func(tx *sqlx.Tx) error {
+	err = s.writeFor(ctx, each(due, func(c Command) string { return c.Station }), func(tx *sqlx.Tx) error {
 		for _, c := range due {
 			c.ID = rand.Text()
 			unchanged, err := exec(ctx, tx, `UPDATE commands SET id = ?, due = ? WHERE station = ? AND inspection = ? AND type = ? AND due = ? AND fields = ?`,
@@ -102,7 +104,10 @@ func (s *Store) TakeCommands(ctx context.Context, now, retry time.Time, n int) (
 
 // Answer notes the stations' replies.
 func (s *Store) Answer(ctx context.Context, replies map[string][]wire.Reply) error {
-	return s.write(ctx, func(tx *sqlx.Tx) error {
+	if len(replies) == 0 {
+		return nil
+	}
+	return s.writeFor(ctx, slices.Collect(maps.Keys(replies)), func(tx *sqlx.Tx) error {
 		for station, replies := range replies {
 			for _, reply := range replies {
 				state := CommandFailed

@@ -12,12 +12,11 @@ import (
 
 const framesFolder = "frames"
 
-// folder holds pictures by name. Names are hex digits and an extension.
+// folder is the shelf of a single hub.
 type folder string
 
 func (f folder) path(name string) string { return filepath.Join(string(f), name[:2], name) }
 
-// put returns once the pictures would outlast a power cut.
 func (f folder) put(pictures map[string][]byte) error {
 	if len(pictures) == 0 {
 		return nil

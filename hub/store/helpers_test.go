@@ -2,6 +2,7 @@ package store
 
 import (
 	"encoding/json"
+	"os"
 	"testing"
 	"time"
 
@@ -14,11 +15,22 @@ import (
 
 var noon = time.Date(2027, 1, 10, 12, 0, 0, 0, time.UTC)
 
-func opened(t testing.TB) *Store {
-	s, err := Open(t.Context(), t.TempDir())
-	require.NoError(t, err)
-	t.Cleanup(func() { _ = s.Close() })
-	return s
+func opened(t testing.TB) *Store { return replicas(t)() }
+
+// replicas returns a function that opens one new store, again at each call.
+func replicas(t testing.TB) func() *Store {
+	dir := t.TempDir()
+	open := func() (*Store, error) { return Open(t.Context(), dir) }
+	if os.Getenv(serversVariable) != "" {
+		place := newPlace(t)
+		open = func() (*Store, error) { return Connect(t.Context(), place) }
+	}
+	return func() *Store {
+		s, err := open()
+		require.NoError(t, err)
+		t.Cleanup(func() { _ = s.Close() })
+		return s
+	}
 }
 
 func delivery[T any](record T) ingest.Delivery {

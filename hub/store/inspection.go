@@ -20,6 +20,10 @@ type Ref struct {
 	ID      string `json:"id"`
 }
 
+func (r Ref) key() []any { return []any{r.Station, r.ID} }
+
+func (r Ref) station() string { return r.Station }
+
 // Inspection is what the hub searches and counts of one. Store.Record has the rest.
 type Inspection struct {
 	Ref
@@ -69,9 +73,9 @@ func newInspection(station string, record wire.Inspection) Inspection {
 	i := Inspection{
 		Ref: Ref{station, record.ID}, Time: At(record.Time), Day: record.Time.UnixMilli() / dayMilliseconds,
 		Series: seriesOf(station, record.Rule, record.Model), Camera: record.Camera, Rule: record.Rule, Model: record.Model,
-		Verdict: record.Verdict, Score: record.Score, Class: record.Class, Sample: record.Sample,
-		Part: record.Context[core.Part], Lot: record.Context[core.Lot], SKU: record.Context[core.SKU],
-		Shift: record.Context[core.Shift], Supplier: record.Context[core.Supplier],
+		Verdict: record.Verdict, Score: record.Score, Class: indexable(record.Class), Sample: record.Sample,
+		Part: record.Context[core.Part], Lot: indexable(record.Context[core.Lot]), SKU: indexable(record.Context[core.SKU]),
+		Shift: indexable(record.Context[core.Shift]), Supplier: indexable(record.Context[core.Supplier]),
 	}
 	i.Standing = standing(i.Sample, nil)
 	return i

@@ -89,7 +89,7 @@ func (s *Store) Labels(ctx context.Context, ref Ref) ([]Label, error) {
 // inspection has already changes nothing. A missing ID or Time is filled in, in place. What the
 // labels come to goes back to the stations.
 func (s *Store) AddLabels(ctx context.Context, labels []Label) (added int, err error) {
-	err = s.inBatch(ctx, func(b *batch) error {
+	err = s.inBatch(ctx, each(labels, func(l Label) string { return l.Station }), func(b *batch) error {
 		for n := range labels {
 			l := &labels[n]
 			if l.ID = cmp.Or(l.ID, strings.ToLower(rand.Text())); l.Time.IsZero() {
@@ -136,7 +136,7 @@ func (b *batch) insertLabel(l Label) error {
 // Undo takes back a label that author gave at the hub. If that puts the frame back in the queue,
 // holder holds it.
 func (s *Store) Undo(ctx context.Context, ref Ref, id, author, holder string) error {
-	return s.inBatch(ctx, func(b *batch) error {
+	return s.inBatch(ctx, []string{ref.Station}, func(b *batch) error {
 		found, err := exec(ctx, b.tx, `UPDATE labels SET undone = TRUE WHERE station = ? AND inspection = ? AND id = ? AND author = ? AND source <> 'line'`, ref.Station, ref.ID, id, author)
 		if err != nil {
 			return err

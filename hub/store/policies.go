@@ -65,10 +65,13 @@ func insertPolicy(ctx context.Context, tx *sqlx.Tx, p Policy) error {
 // NotePolicy logs a policy that was seen on the broker, unless the hub knows it. The hub's next
 // change then builds on it, and does not undo it.
 func (s *Store) NotePolicy(ctx context.Context, station string, body []byte, parsed decide.Policy) error {
+	const isKnown = `SELECT COUNT(*) > 0 FROM policies WHERE station = ? AND sha256 = ?`
+	hash := decide.PolicySHA256(body)
+	if known, err := one[bool](ctx, s.db, isKnown, station, hash); err != nil || known {
+		return err // nearly all are the hub's own, and need hold up no writer
+	}
 	return s.write(ctx, func(tx *sqlx.Tx) error {
-		hash := decide.PolicySHA256(body)
-		known, err := one[bool](ctx, tx, `SELECT COUNT(*) > 0 FROM policies WHERE station = ? AND sha256 = ?`, station, hash)
-		if err != nil || known {
+		if known, err := one[bool](ctx, tx, isKnown, station, hash); err != nil || known {
 			return err
 		}
 		change := Change{Kind: OutsideChange, Summary: "A policy was pushed from outside the hub", Reason: parsed.Note}

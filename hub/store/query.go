@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 	"time"
 
@@ -55,11 +56,46 @@ func run(ctx context.Context, tx *sqlx.Tx, query string, args ...any) error {
 	return err
 }
 
+// bulk runs a statement on many rows, in few round trips, and gathers what it returns. row is the
+// text of one, with its marks, and stands in for ROWS. The counts are powers of two, so that few
+// statements need be prepared.
+func bulk[T any](ctx context.Context, tx *sqlx.Tx, query, row string, rows [][]any) (returned []T, err error) {
+	for n := 128; len(rows) > 0 && err == nil; rows = rows[n:] {
+		for n > len(rows) {
+			n /= 2
+		}
+		var some []T
+		some, err = all[T](ctx, tx, strings.Replace(query, "ROWS", strings.Repeat("("+row+"), ", n-1)+"("+row+")", 1), slices.Concat(rows[:n]...)...)
+		returned = append(returned, some...)
+	}
+	return returned, err
+}
+
+// Outside an INSERT, PostgreSQL takes a bare mark in a row for text.
+const bigint, boolean = `CAST(? AS BIGINT)`, `CAST(? AS BOOLEAN)`
+
+// runBulk is bulk for a statement that returns nothing.
+func runBulk(ctx context.Context, tx *sqlx.Tx, query, row string, rows [][]any) error {
+	_, err := bulk[bool](ctx, tx, query, row, rows)
+	return err
+}
+
+func each[From, To any](items []From, convert func(From) To) []To {
+	converted := make([]To, len(items))
+	for i, item := range items {
+		converted[i] = convert(item)
+	}
+	return converted
+}
+
 // storable replaces what PostgreSQL refuses in text: NUL, with which scanners pad their codes, and
 // bytes that are not UTF-8. One such record would otherwise hold up its whole batch for ever.
 func storable(args []any) []any {
 	for i, arg := range args {
-		if v := reflect.ValueOf(arg); v.Kind() == reflect.String && clean(v.String()) != v.String() {
+		if text, plain := arg.(string); plain && clean(text) == text {
+			continue
+		}
+		if v := reflect.ValueOf(arg); v.Kind() == reflect.String {
 			args[i] = clean(v.String())
 		}
 	}
@@ -68,6 +104,13 @@ func storable(args []any) []any {
 
 func clean(text string) string {
 	return strings.ToValidUTF8(strings.ReplaceAll(text, "\x00", "\uFFFD"), "\uFFFD")
+}
+
+// indexable cuts text short enough for five such to fit in one entry of a PostgreSQL index.
+func indexable(text string) string {
+	const most = 400
+	text = clean(text)
+	return strings.ToValidUTF8(text[:min(len(text), most)], "")
 }
 
 // marks is "?, ?, ?".

@@ -30,7 +30,7 @@ func (s *Store) Waiting(ctx context.Context) ([]Waiting, error) {
 // A coin decides between an audit and a review each time. So no backlog of reviews can starve the
 // audits, and a frame's place tells nothing of its verdict.
 func (s *Store) Claim(ctx context.Context, holder string, only RuleRef, n int) (claimed []Inspection, err error) {
-	err = s.inBatch(ctx, func(b *batch) error {
+	err = s.write(ctx, batched(ctx, func(b *batch) error {
 		mine := only.where()
 		mine.and("holder <> '' AND holder = ?", holder)
 		refs, err := all[Ref](ctx, b.tx, `SELECT station, inspection AS id FROM queue`+mine.String(), mine.args...)
@@ -58,7 +58,7 @@ func (s *Store) Claim(ctx context.Context, holder string, only RuleRef, n int) (
 			}
 		}
 		return nil
-	})
+	}))
 	return claimed, err
 }
 
@@ -85,7 +85,7 @@ func (b *batch) topUp(refs []Ref, holder string, only RuleRef, n int) (_ []Ref, 
 	return refs, nil
 }
 
-// hold checks again that the frame is free, which settles a race between two replicas.
+// hold leaves a frame with whoever has it.
 func (b *batch) hold(ref Ref, holder string) (bool, error) {
 	if holder == "" {
 		return false, nil

@@ -4,6 +4,9 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
 
 	"andon/agent/wire"
 	"andon/hub/ingest"
@@ -27,25 +30,81 @@ func (s *Store) keep(ctx context.Context, deliveries []ingest.Delivery, simulate
 			return err
 		}
 	}
-	s.shelving.RLock()
-	defer s.shelving.RUnlock()
-	if err := s.shelve(ctx, records); err != nil {
+	if slices.ContainsFunc(records, func(r parsed) bool { return r.frame != nil }) {
+		var release func()
+		if ctx, release, err = s.hold(ctx, shelving, 1); err != nil {
+			return err
+		}
+		defer release()
+		if err := s.shelve(ctx, records); err != nil {
+			return err
+		}
+	}
+	var writing errgroup.Group
+	writing.SetLimit(4)
+	for _, part := range s.divide(records) {
+		writing.Go(func() error {
+			return s.inBatch(ctx, each(part, func(r parsed) string { return r.Station }), func(b *batch) error { return b.keep(part, simulated) })
+		})
+	}
+	return writing.Wait()
+}
+
+// divide makes parts that share no slot, so that they can be written at once, and so that other
+// replicas wait for one part at most.
+func (s *Store) divide(records []parsed) (parts [][]parsed) {
+	const worthACommit = 250
+	bySlot := make([][]parsed, s.engine.slots())
+	for _, r := range records {
+		slot := s.slotOf(r.Station)
+		bySlot[slot] = append(bySlot[slot], r)
+	}
+	for _, some := range bySlot {
+		if last := len(parts) - 1; last >= 0 && len(parts[last]) < worthACommit {
+			parts[last] = append(parts[last], some...)
+		} else if len(some) > 0 {
+			parts = append(parts, some)
+		}
+	}
+	return parts
+}
+
+// keep takes the inspections first and together, since nearly all records are such.
+func (b *batch) keep(records []parsed, simulated bool) error {
+	added, err := bulk[Ref](b.ctx, b.tx, `INSERT INTO records VALUES ROWS ON CONFLICT DO NOTHING RETURNING station, id`, marks(6),
+		each(records, func(r parsed) []any { return []any{r.Station, r.ID, r.Kind, At(r.Time), b.now, string(r.JSON)} }))
+	if err != nil {
 		return err
 	}
-	return s.inBatch(ctx, func(b *batch) error {
-		seqs := seqs{}
-		for _, r := range records {
-			added, err := exec(ctx, b.tx, `INSERT INTO records VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING`, r.Station, r.ID, r.Kind, At(r.Time), b.now, string(r.JSON))
-			if added > 0 {
-				seqs.add(r)
-				err = b.apply(r, simulated)
-			}
-			if err != nil {
-				return err
-			}
+	var (
+		inspections []Inspection
+		others      []parsed
+	)
+	isNew, seqs := setOf(added), seqs{}
+	for _, r := range records {
+		if !isNew.take(Ref{r.Station, r.ID}) {
+			continue
 		}
-		return seqs.write(b)
-	})
+		if seqs.add(r); r.inspection == nil {
+			others = append(others, r)
+			continue
+		}
+		i := newInspection(r.Station, *r.inspection)
+		i.Simulated = simulated
+		if inspections = append(inspections, i); err == nil {
+			err = b.addArm(i, r.inspection.Trial)
+		}
+	}
+	if err == nil {
+		err = b.addInspections(inspections...)
+	}
+	for i := 0; i < len(others) && err == nil; i++ {
+		err = b.apply(others[i], simulated)
+	}
+	if err != nil {
+		return err
+	}
+	return seqs.write(b)
 }
 
 // shelve writes the pictures before their rows, so that no row is ever without its file.
@@ -76,10 +135,6 @@ func (r parsed) asFrame() Frame {
 
 func (b *batch) apply(r parsed, simulated bool) error {
 	switch {
-	case r.inspection != nil:
-		i := newInspection(r.Station, *r.inspection)
-		i.Simulated = simulated
-		return errors.Join(b.addArm(i, r.inspection.Trial), b.addInspection(i))
 	case r.shadow != nil:
 		return b.addShadow(r.Station, *r.shadow)
 	case r.frame != nil:
@@ -90,21 +145,33 @@ func (b *batch) apply(r parsed, simulated bool) error {
 	return nil
 }
 
-// addInspection joins an inspection with the frame and the labels that came before it.
-func (b *batch) addInspection(i Inspection) error {
-	early, err := one[struct{ Framed, Labelled bool }](b.ctx, b.tx, `SELECT
-		EXISTS (SELECT 1 FROM frames WHERE station = ? AND inspection = ?) AS framed,
-		EXISTS (SELECT 1 FROM labels WHERE station = ? AND inspection = ?) AS labelled`, i.Station, i.ID, i.Station, i.ID)
+// addInspections joins inspections with the frames and the labels that came before them.
+func (b *batch) addInspections(inspections ...Inspection) error {
+	early := func(table string) (refSet, error) {
+		refs, err := bulk[Ref](b.ctx, b.tx, `WITH k (station, id) AS (VALUES ROWS) SELECT station, id FROM k
+			WHERE (SELECT 1 FROM `+table+` AS t WHERE t.station = k.station AND t.inspection = k.id LIMIT 1) = 1`, marks(2), each(inspections, Inspection.key))
+		return setOf(refs), err
+	}
+	framed, err := early("frames")
 	if err != nil {
 		return err
 	}
-	i.Framed = early.Framed
-	if _, err := b.insert(i); err != nil || !early.Labelled {
+	labelled, err := early("labels")
+	if err != nil {
 		return err
 	}
-	stored, err := inspectionOf(b.ctx, b.tx, i.Ref) // the partial one, if a label made one
-	if err == nil {
-		_, err = b.restand(stored, i)
+	for n, i := range inspections {
+		inspections[n].Framed = framed.take(i.Ref)
+	}
+	err = b.insert(inspections...)
+	for _, i := range inspections {
+		if err != nil || !labelled.take(i.Ref) {
+			continue
+		}
+		var stored Inspection // the partial one, if a label made one
+		if stored, err = inspectionOf(b.ctx, b.tx, i.Ref); err == nil {
+			_, err = b.restand(stored, i)
+		}
 	}
 	return err
 }
@@ -155,7 +222,7 @@ func (b *batch) addLineLabel(station string, l wire.Label, simulated bool) error
 	}
 	inspection = newInspection(station, repeated)
 	inspection.Partial, inspection.Simulated = true, simulated
-	return b.addInspection(inspection)
+	return b.addInspections(inspection)
 }
 
 // Event is a record that is not about one part: an alert, a loss, or a kind that came after this release.

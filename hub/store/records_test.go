@@ -167,11 +167,13 @@ func TestRetentionNeverTakesWhatHasALabel(t *testing.T) {
 	give(t, s, "labelled", FromQueue, core.Defect)
 	framed := func() (ids []string) {
 		for _, id := range []string{"old", "labelled", "new"} {
-			if _, _, err := s.Picture(ctx, Ref{"s", id}); err == nil {
+			_, _, err := s.Picture(ctx, Ref{"s", id})
+			if err == nil {
 				ids = append(ids, id)
 			}
+			_, lack := s.pictures.get(must(parse(frameFor(id, "f"))).asFrame().file())
+			assert.Equal(t, err, lack, "a file goes with its row")
 		}
-		assert.Len(t, must(filepath.Glob(filepath.Join(string(s.pictures), "*", "*"))), len(ids))
 		assert.EqualValues(t, len(ids), must(s.Count(ctx, Filter{Framed: true})))
 		return ids
 	}

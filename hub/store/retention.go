@@ -2,9 +2,11 @@ package store
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/jmoiron/sqlx"
+	"golang.org/x/sync/errgroup"
 )
 
 // Retention limits what is kept of inspections that have no label. A zero field sets no limit.
@@ -24,6 +26,12 @@ const pruneStep = 500
 // Prune applies the limits. It never removes a label, nor an inspection or a frame that has one.
 // The tallies stay, so past figures do.
 func (s *Store) Prune(ctx context.Context, limits Retention, now time.Time) (pruned Pruned, err error) {
+	// Two at once would each remove the excess of frames.
+	ctx, release, err := s.Hold(ctx, pruning)
+	if err != nil {
+		return pruned, err
+	}
+	defer release()
 	cutoff := func(age time.Duration) Time {
 		if age == 0 {
 			return Time{}
@@ -86,10 +94,13 @@ func (s *Store) pruneFrames(ctx context.Context, before Time, maxBytes int64) (r
 
 // removeFrames looks for labels again, since one may have been given meanwhile.
 func (s *Store) removeFrames(ctx context.Context, frames []Frame) (int64, error) {
-	s.shelving.Lock()
-	defer s.shelving.Unlock()
+	ctx, release, err := s.Hold(ctx, shelving)
+	if err != nil {
+		return 0, err
+	}
+	defer release()
 	var gone []Frame
-	err := s.inBatch(ctx, func(b *batch) error {
+	err = s.inBatch(ctx, each(frames, func(f Frame) string { return f.Station }), func(b *batch) error {
 		for _, f := range frames {
 			removed, err := exec(ctx, b.tx, `DELETE FROM frames WHERE station = ? AND inspection = ? AND `+unlabelledFrame, f.Station, f.Inspection)
 			if removed > 0 {
@@ -101,10 +112,15 @@ func (s *Store) removeFrames(ctx context.Context, frames []Frame) (int64, error)
 		}
 		return nil
 	})
-	for i := 0; i < len(gone) && err == nil; i++ {
-		err = s.pictures.remove(gone[i].file())
+	if err != nil {
+		return 0, err
 	}
-	return int64(len(gone)), err
+	var removing errgroup.Group
+	removing.SetLimit(16)
+	for _, frame := range gone {
+		removing.Go(func() error { return s.pictures.remove(frame.file()) })
+	}
+	return int64(len(gone)), removing.Wait()
 }
 
 // disposable leaves an inspection for as long as it has a frame.
@@ -123,17 +139,14 @@ func (s *Store) pruneRecords(ctx context.Context, before Time) (removed int64, e
 			return removed, err
 		}
 		from = due[len(due)-1].Received
-		err = s.write(ctx, func(tx *sqlx.Tx) error {
-			for _, r := range due {
-				gone, err := exec(ctx, tx, `DELETE FROM records WHERE station = ? AND id = ? AND `+disposable, r.Station, r.ID)
-				if removed += gone; gone > 0 {
-					err = run(ctx, tx, `DELETE FROM inspections WHERE station = ? AND id = ?`, r.Station, r.ID)
-				}
-				if err != nil {
-					return err
-				}
+		err = s.writeFor(ctx, each(due, old.station), func(tx *sqlx.Tx) error {
+			const listed = `WITH k AS (VALUES ROWS) DELETE FROM %s WHERE (station, id) IN (SELECT * FROM k)`
+			gone, err := bulk[Ref](ctx, tx, fmt.Sprintf(listed, "records")+` AND `+disposable+` RETURNING station, id`, marks(2), each(due, old.key))
+			if err != nil {
+				return err
 			}
-			return nil
+			removed += int64(len(gone))
+			return runBulk(ctx, tx, fmt.Sprintf(listed, "inspections"), marks(2), each(gone, Ref.key))
 		})
 		if err != nil {
 			return removed, err

@@ -22,7 +22,7 @@ type seqSet struct {
 type seqs map[seqSet][]span
 
 func (s seqs) add(r parsed) {
-	held, explained := seqSet{r.Station, r.Epoch, false}, seqSet{r.Station, r.Epoch, true}
+	held, explained := seqSet{r.Station, clean(r.Epoch), false}, seqSet{r.Station, clean(r.Epoch), true}
 	if r.Seq > 0 {
 		own := span{int64(r.Seq), int64(r.Seq)}
 		s[held], s[explained] = append(s[held], own), append(s[explained], own)
@@ -48,33 +48,38 @@ func merge(spans []span) (merged []span) {
 	return merged
 }
 
+// takeTouched removes the stored spans that new ones touch: those that end within one, and perhaps the next.
+const takeTouched = `WITH k (station, epoch, with_lost, low, high) AS (VALUES ROWS)
+	DELETE FROM spans WHERE (station, epoch, with_lost, last_seq) IN (
+		SELECT s.station, s.epoch, s.with_lost, s.last_seq FROM k CROSS JOIN spans AS s
+		WHERE s.station = k.station AND s.epoch = k.epoch AND s.with_lost = k.with_lost AND s.first_seq <= k.high + 1
+		AND s.last_seq >= k.low - 1 AND s.last_seq <= COALESCE((SELECT n.last_seq FROM spans AS n
+			WHERE n.station = k.station AND n.epoch = k.epoch AND n.with_lost = k.with_lost AND n.last_seq > k.high ORDER BY n.last_seq LIMIT 1), k.high))
+	RETURNING station, epoch, with_lost, first_seq, last_seq`
+
 func (s seqs) write(b *batch) error {
-	for set, spans := range s {
-		for _, added := range merge(spans) {
-			if err := b.addSpan(set, added); err != nil {
-				return err
-			}
-		}
+	touched, err := bulk[struct {
+		Station, Epoch string
+		WithLost       bool `db:"with_lost"`
+		span
+	}](b.ctx, b.tx, takeTouched, `?, ?, `+boolean+`, `+bigint+`, `+bigint, s.rows())
+	if err != nil {
+		return err
 	}
-	return nil
+	for _, t := range touched {
+		set := seqSet{t.Station, t.Epoch, t.WithLost}
+		s[set] = append(s[set], t.span)
+	}
+	return runBulk(b.ctx, b.tx, `INSERT INTO spans VALUES ROWS`, marks(5), s.rows())
 }
 
-// addSpan swallows the stored spans that the new one touches: those that end within it, and perhaps the next.
-func (b *batch) addSpan(set seqSet, s span) error {
-	const ofSet = ` FROM spans WHERE station = ? AND epoch = ? AND with_lost = ? AND last_seq `
-	key := func(more ...any) []any { return append([]any{set.station, set.epoch, set.withLost}, more...) }
-	next, err := all[span](b.ctx, b.tx, `SELECT first_seq, last_seq`+ofSet+`> ? ORDER BY last_seq LIMIT 1`, key(s.Last)...)
-	if err != nil {
-		return err
+func (s seqs) rows() (rows [][]any) {
+	for set, spans := range s {
+		for _, merged := range merge(spans) {
+			rows = append(rows, []any{set.station, set.epoch, set.withLost, merged.First, merged.Last})
+		}
 	}
-	if len(next) > 0 && next[0].First <= s.Last+1 {
-		s.Last = next[0].Last
-	}
-	touched, err := all[int64](b.ctx, b.tx, `DELETE`+ofSet+`BETWEEN ? AND ? RETURNING first_seq`, key(s.First-1, s.Last)...)
-	if err != nil {
-		return err
-	}
-	return b.run(`INSERT INTO spans VALUES (?, ?, ?, ?, ?)`, key(slices.Min(append(touched, s.First)), s.Last)...)
+	return rows
 }
 
 // Ledger says what became of the seqs of one epoch, from 1 to the highest that the hub has heard of.

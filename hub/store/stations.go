@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/jmoiron/sqlx"
@@ -61,14 +62,19 @@ type Report struct {
 
 // NoteStatuses also learns from them what became of the policies.
 func (s *Store) NoteStatuses(ctx context.Context, reports []Report) error {
-	return s.write(ctx, func(tx *sqlx.Tx) error {
-		for _, report := range reports {
-			if err := noteStatus(ctx, tx, report); err != nil {
-				return err
+	const perCommit = 50 // a whole fleet's would hold up its records
+	for some := range slices.Chunk(reports, perCommit) {
+		err := s.writeFor(ctx, each(some, func(r Report) string { return r.Station }), func(tx *sqlx.Tx) (err error) {
+			for i := 0; i < len(some) && err == nil; i++ {
+				err = noteStatus(ctx, tx, some[i])
 			}
+			return err
+		})
+		if err != nil {
+			return err
 		}
-		return nil
-	})
+	}
+	return nil
 }
 
 func noteStatus(ctx context.Context, tx *sqlx.Tx, report Report) error {

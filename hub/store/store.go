@@ -1,7 +1,8 @@
-// Package store is all that the hub keeps: a SQL database and a folder of frames.
+// Package store is all that the hub keeps: a SQL database, and files of frames and models. One hub
+// keeps them in SQLite and a folder; replicas share PostgreSQL and a bucket.
 //
-// Its queries are written once, in the SQL that SQLite and PostgreSQL share, with ? for arguments.
-// Only this file and backup.go know which database it is, and only folder.go where pictures lie.
+// Its queries are written once, in the SQL that both databases share, with ? for arguments. Only
+// sqlite.go, postgres.go, backup.go and move.go know which it is.
 package store
 
 import (
@@ -9,81 +10,61 @@ import (
 	"embed"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io/fs"
-	"net/url"
-	"os"
-	"path/filepath"
-	"sync"
+	"slices"
 
 	"github.com/jmoiron/sqlx"
-	_ "github.com/mattn/go-sqlite3" // the driver
 	"github.com/pressly/goose/v3"
 
-	"andon/internal/core"
 	"andon/internal/watchdog"
 )
-
-// DatabaseFile is the database's name in the hub's folder.
-const DatabaseFile = "hub.db"
 
 //go:embed migrations/*.sql
 var migrations embed.FS
 
 // Store is safe for concurrent use, also by several processes.
 type Store struct {
-	// db is for reading. Changes go through write, on the one connection of writer.
+	// db is for reading. Changes go through write or writeFor, on writer.
 	db, writer *sqlx.DB
-	pictures   folder
-	// shelving keeps retention from removing a picture between its file and its row being written.
-	shelving sync.RWMutex
+	engine     engine
+	pictures   shelf
+	turns      turns
 }
 
-// Open creates the folder and the database if need be, and brings an older one up to date.
-func Open(ctx context.Context, dir string) (*Store, error) {
-	path, err := filepath.Abs(filepath.Join(dir, DatabaseFile))
-	if err == nil {
-		err = os.MkdirAll(dir, 0o700)
-	}
-	if err == nil {
-		err = createPrivate(path)
-	}
-	if err != nil {
-		return nil, core.Invalidf("the hub needs a folder that it can write to: %w", err)
-	}
-	source := (&url.URL{Scheme: "file", Path: path}).String() + "?_journal_mode=WAL&_synchronous=FULL&_busy_timeout=30000&_foreign_keys=on&_cache_size=-32000&_stmt_cache_size=128"
-	s := &Store{
-		db:       sqlx.MustOpen("sqlite3", source+"&_query_only=true"),
-		writer:   sqlx.MustOpen("sqlite3", source+"&_txlock=immediate"),
-		pictures: folder(filepath.Join(dir, framesFolder)),
-	}
-	const readers = 8
-	s.writer.SetMaxOpenConns(1)
-	s.db.SetMaxOpenConns(readers)
-	s.db.SetMaxIdleConns(readers)
-	if err := s.migrate(ctx); err != nil {
-		return nil, errors.Join(fmt.Errorf("opening %s: %w", path, err), s.Close())
-	}
-	return s, nil
+// engine is how a database keeps its writers apart.
+type engine interface {
+	// lockAll waits until the transaction is the only one that writes.
+	lockAll(context.Context, *sqlx.Tx) error
+	// lockSlots waits until no other has all, or one of these. They are in ascending order.
+	lockSlots(context.Context, *sqlx.Tx, []int32) error
+	// slots is the number of sets of stations that can be written at once.
+	slots() uint32
+	// hold keeps other replicas from a duty, or if shared, from having it alone.
+	hold(ctx context.Context, duty Duty, shared bool) (held context.Context, release func(), err error)
+	close() error
 }
 
-// createPrivate comes before SQLite, which would let every user read the file. It leaves alone a
-// file that exists: closing that would drop the locks that this process holds on it.
-func createPrivate(path string) error {
-	file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL, 0o600)
-	if errors.Is(err, fs.ErrExist) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	return file.Close()
+// shelf holds files by name. Names are hex digits and an extension.
+type shelf interface {
+	// put returns once the files would outlast a power cut.
+	put(files map[string][]byte) error
+	// get returns ErrNotFound for a file that is not there.
+	get(name string) ([]byte, error)
+	remove(name string) error
 }
 
-func (s *Store) migrate(ctx context.Context) error {
+func (s *Store) migrate(ctx context.Context, dialect goose.Dialect) error {
 	files, _ := fs.Sub(migrations, "migrations")
-	provider, err := goose.NewProvider(goose.DialectSQLite3, s.writer.DB, files)
+	provider, err := goose.NewProvider(dialect, s.writer.DB, files)
 	if err != nil {
 		return err
 	}
+	ctx, release, err := s.Hold(ctx, migrating)
+	if err != nil {
+		return err
+	}
+	defer release()
 	current, known, err := provider.GetVersions(ctx)
 	if err != nil {
 		return err
@@ -96,16 +77,37 @@ func (s *Store) migrate(ctx context.Context) error {
 }
 
 // Close waits for the queries that are running.
-func (s *Store) Close() error { return errors.Join(s.db.Close(), s.writer.Close()) }
+func (s *Store) Close() error { return errors.Join(s.db.Close(), s.writer.Close(), s.engine.close()) }
 
-// write runs change in a transaction. When it returns nil, that is on the disk.
+// write runs change in a transaction, while nothing else writes. When it returns nil, that is on the disk.
 func (s *Store) write(ctx context.Context, change func(tx *sqlx.Tx) error) error {
+	return s.transact(ctx, s.engine.lockAll, change)
+}
+
+// writeFor is write for a change that reads and writes only the rows of some stations. Those of
+// other stations may change meanwhile.
+func (s *Store) writeFor(ctx context.Context, stations []string, change func(tx *sqlx.Tx) error) error {
+	slots := each(stations, s.slotOf)
+	slices.Sort(slots)
+	return s.transact(ctx, func(ctx context.Context, tx *sqlx.Tx) error {
+		return s.engine.lockSlots(ctx, tx, slices.Compact(slots))
+	}, change)
+}
+
+func (s *Store) slotOf(station string) int32 {
+	return int32(crc32.ChecksumIEEE([]byte(station)) % s.engine.slots())
+}
+
+func (s *Store) transact(ctx context.Context, lock func(context.Context, *sqlx.Tx) error, change func(tx *sqlx.Tx) error) error {
 	defer watchdog.Watch("writing to the hub's database")()
 	tx, err := s.writer.BeginTxx(ctx, nil)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = tx.Rollback() }()
+	if err := lock(ctx, tx); err != nil {
+		return err
+	}
 	if err := change(tx); err != nil {
 		return err
 	}

@@ -38,22 +38,22 @@ func (b *batch) count(i Inspection, n int64) {
 const tallyColumns = `lot, hours, start, station, rule, series, sku, shift, verdict, probability, basis, label, framed, disputed`
 
 func (b *batch) flushTallies() error {
-	add := `INSERT INTO tallies VALUES (` + marks(15) + `) ON CONFLICT (` + tallyColumns + `) DO UPDATE SET n = tallies.n + excluded.n`
-	dropEmpty := `DELETE FROM tallies WHERE (` + tallyColumns + `) = (` + marks(14) + `) AND n = 0`
+	var changed, lowered [][]any
 	for k, n := range b.tallies {
-		key := []any{k.lot, k.hours, k.start, k.station, k.rule, k.series, k.sku, k.shift, k.verdict, k.probability, k.basis, k.label, k.framed, k.disputed}
-		var err error
+		row := []any{k.lot, k.hours, k.start, k.station, k.rule, k.series, k.sku, k.shift, k.verdict, k.probability, k.basis, k.label, k.framed, k.disputed, n}
 		if n != 0 {
-			err = b.run(add, append(key, n)...)
+			changed = append(changed, row)
 		}
-		if n < 0 && err == nil {
-			err = b.run(dropEmpty, key...)
-		}
-		if err != nil {
-			return err
+		if n < 0 {
+			lowered = append(lowered, row[:14])
 		}
 	}
-	return nil
+	err := runBulk(b.ctx, b.tx, `INSERT INTO tallies VALUES ROWS ON CONFLICT (`+tallyColumns+`) DO UPDATE SET n = tallies.n + excluded.n`, marks(15), changed)
+	if err != nil {
+		return err
+	}
+	const key = `?, ` + bigint + `, ` + bigint + `, ?, ?, ` + bigint + `, ?, ?, ?, CAST(? AS DOUBLE PRECISION), ?, ?, ` + boolean + `, ` + boolean
+	return runBulk(b.ctx, b.tx, `WITH k AS (VALUES ROWS) DELETE FROM tallies WHERE (`+tallyColumns+`) IN (SELECT * FROM k) AND n = 0`, key, lowered)
 }
 
 // tallies is a subquery for the rows that the filter selects: whole days by the day, and the hours

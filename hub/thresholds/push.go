@@ -18,7 +18,11 @@ import (
 // Request asks for new thresholds for one rule, on one station or many.
 type Request struct {
 	Stations []string `json:"stations"`
-	Rule     string   `json:"rule"`
+	// Group adds those of its stations that run the rule and the model.
+	Group string `json:"group,omitempty"`
+	// First, unless 0, is how many stations get the change now. The others wait for PushRest.
+	First int    `json:"first,omitempty"`
+	Rule  string `json:"rule"`
 	// Policy replaces the rule's lines for its model. An audit rate or a trial that it leaves out stays as it is.
 	Policy decide.RulePolicy `json:"policy"`
 	Reason string            `json:"reason"`
@@ -36,30 +40,61 @@ func CheckReason(reason string) error {
 // The courier delivers them.
 func Push(ctx context.Context, s *store.Store, r Request, by string) (store.Change, error) {
 	switch {
-	case len(r.Stations) == 0:
-		return store.Change{}, core.Invalidf("choose at least one station")
+	case len(r.Stations) == 0 && r.Group == "":
+		return store.Change{}, core.Invalidf("choose at least one station, or a group")
+	case r.First < 0:
+		return store.Change{}, core.Invalidf("first must be a number of stations, or 0 for all at once")
 	case r.Policy.Model == "" || r.Policy.Thresholds == nil:
 		return store.Change{}, core.Invalidf("the policy needs review_at, reject_at and the model that they were chosen for")
 	}
 	if err := CheckReason(r.Reason); err != nil {
 		return store.Change{}, err
 	}
-	change := store.Change{Kind: store.PushChange, Author: by, Rule: r.Rule, Summary: "Set to " + describe(r.Policy), Reason: r.Reason}
-	stations := slices.Compact(slices.Sorted(slices.Values(r.Stations)))
-	return s.Push(ctx, change, stations, draft(change, func(station store.Station, old *decide.RulePolicy) (*decide.RulePolicy, error) {
-		if !slices.Contains(modelsOf(station.Status.Rules[r.Rule]), r.Policy.Model) {
-			return nil, core.Invalidf("station %s does not run a rule %.80q with model %s, and thresholds do not carry over to another", station.Name, r.Rule, r.Policy.Model.Short())
+	members, err := membersOf(ctx, s, r.Group)
+	if err != nil {
+		return store.Change{}, err
+	}
+	stations, leftOut, err := r.targets(ctx, s, members)
+	if err != nil {
+		return store.Change{}, err
+	}
+	change := r.change(by, "")
+	if r.Group != "" {
+		change.Summary += ", for the group " + r.Group + leavingOut(leftOut)
+	}
+	if r.First > 0 && r.First < len(stations) {
+		change.Summary += fmt.Sprintf(", on %d of %d stations first", r.First, len(stations))
+		stations, change.Remainder = stations[:r.First], &store.Remainder{Stations: stations[r.First:], Policy: r.Policy}
+	}
+	return r.push(ctx, s, change, stations)
+}
+
+func (r Request) change(by, where string) store.Change {
+	return store.Change{Kind: store.PushChange, Author: by, Rule: r.Rule, Summary: "Set to " + describe(r.Policy) + where, Reason: r.Reason}
+}
+
+func (r Request) push(ctx context.Context, s *store.Store, change store.Change, stations []string) (store.Change, error) {
+	return s.Push(ctx, change, slices.Sorted(slices.Values(stations)), draft(change, func(station store.Station, old *decide.RulePolicy) (*decide.RulePolicy, error) {
+		if !r.suits(station) {
+			return nil, r.unsuited(station.Name)
 		}
 		return withThresholds(station, r.Rule, *cmp.Or(old, &decide.RulePolicy{}), r.Policy)
 	}))
 }
 
 // RollBack gives the rule of a change what it had before, under a new version, on each station
-// that did not refuse the change.
+// that did not refuse the change. That includes those that had it first.
 func RollBack(ctx context.Context, s *store.Store, id, reason, by string) (store.Change, error) {
 	undone, err := s.Change(ctx, id)
 	if err = cmp.Or(err, CheckReason(reason)); err != nil {
 		return store.Change{}, err
+	}
+	if undone.Follows != "" {
+		first, err := s.Change(ctx, undone.Follows)
+		if err != nil {
+			return store.Change{}, err
+		}
+		undone.Policies = append(first.Policies, undone.Policies...)
 	}
 	var stations []string
 	sent := map[string]store.Policy{}

@@ -38,7 +38,7 @@ func (p *played) report() {
 }
 
 func (p *played) try(rule string, of core.ModelHash, at core.Score) (store.Change, error) {
-	return Push(p.Context(), p.store, Request{[]string{"s"}, rule, decide.RulePolicy{Model: of, Thresholds: &decide.Thresholds{ReviewAt: at, RejectAt: 1}}, "why"}, "ada")
+	return Push(p.Context(), p.store, Request{Stations: []string{"s"}, Rule: rule, Policy: decide.RulePolicy{Model: of, Thresholds: &decide.Thresholds{ReviewAt: at, RejectAt: 1}}, Reason: "why"}, "ada")
 }
 
 func (p *played) push(rule string, of core.ModelHash, at core.Score) store.Change {

@@ -2,6 +2,7 @@ package web
 
 import (
 	"cmp"
+	"errors"
 	"net/http"
 	"slices"
 	"time"
@@ -39,12 +40,19 @@ func (s *server) changes(r *http.Request) (changesView, error) {
 
 type changeView struct {
 	store.Change
+	// Hindrance says why the rest of a change cannot be pushed now.
+	Hindrance string `json:"hindrance,omitempty"`
 	visit
 }
 
 func (s *server) change(r *http.Request) (view changeView, err error) {
 	view.visit = visitOf(r)
 	view.Change, err = s.Store.Change(r.Context(), r.PathValue("id"))
+	if err == nil && view.Remainder != nil && view.Remainder.Sequel == "" {
+		if err = thresholds.CheckRest(r.Context(), s.Store, view.Change); errors.Is(err, core.ErrInvalid) {
+			view.Hindrance, err = err.Error(), nil
+		}
+	}
 	return view, err
 }
 
@@ -70,13 +78,14 @@ func (s *server) push(r *http.Request, request thresholds.Request) (store.Change
 func (s *server) pushForm(r *http.Request) (_ string, err error) {
 	f := &fields{r: r}
 	policy := decide.RulePolicy{Model: core.ModelHash(f.text("model")), Thresholds: f.thresholds(), AuditRate: f.percentage("audit_rate")}
+	first := int(f.whole("first", 0, 1_000_000))
 	if whole := f.text("policy"); whole != "" {
 		policy, err = strictjson.Decode[decide.RulePolicy]([]byte(whole))
 	}
 	if err = cmp.Or(f.err, err); err != nil {
 		return "", err
 	}
-	change, err := s.push(r, thresholds.Request{Stations: r.Form["station"], Rule: f.text("rule"), Policy: policy, Reason: f.text("reason")})
+	change, err := s.push(r, thresholds.Request{Stations: r.Form["station"], Group: f.text("group"), First: first, Rule: f.text("rule"), Policy: policy, Reason: f.text("reason")})
 	return "/changes/" + change.ID, err
 }
 

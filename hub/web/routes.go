@@ -25,7 +25,7 @@ const (
 
 func (s *server) routes() []route {
 	const oneInspection, oneRule = "/inspections/{station}/{id}", "/thresholds/{station}/{rule}"
-	return slices.Concat(s.accessRoutes(), s.exportRoutes(), s.modelRoutes(), s.trialRoutes(), []route{
+	return slices.Concat(s.accessRoutes(), s.exportRoutes(), s.modelRoutes(), s.trialRoutes(), s.groupRoutes(), []route{
 		{"GET /assets/", anyone, s.assets},
 		{"GET /healthz", anyone, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte("ok\n")) })},
 		{"/", reviewer, api(s, noSuchPage)},

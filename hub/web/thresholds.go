@@ -29,6 +29,7 @@ type tuning struct {
 	thresholds.Sample
 	// Siblings can take the same thresholds.
 	Siblings []thresholds.Subject `json:"siblings"`
+	Groups   []store.Group        `json:"-"`
 	Period   string               `json:"period"`
 	visit
 }
@@ -45,8 +46,12 @@ func (s *server) tuning(r *http.Request) (tuning, error) {
 	if err = cmp.Or(f.err, err); err != nil {
 		return tuning{}, err
 	}
+	groups, err := s.Store.Groups(r.Context())
+	if err != nil {
+		return tuning{}, err
+	}
 	sample, err := subject.Sample(r.Context(), s.Store, since)
-	return tuning{sample, siblings, period, visitOf(r)}, err
+	return tuning{sample, siblings, groups, period, visitOf(r)}, err
 }
 
 // PeriodText is as in "the labels of the last 30 days".
