@@ -200,12 +200,3 @@ type LossCount struct {
 	Lot     string       `json:"lot,omitempty"`
 	Count   uint64       `json:"count"`
 }
-
-// Encode returns one of this package's messages as JSON. A message with a NaN in it is a bug, and panics.
-func Encode[T any](message T) []byte {
-	encoded, err := json.Marshal(message)
-	if err != nil {
-		panic(err)
-	}
-	return encoded
-}

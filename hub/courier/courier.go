@@ -8,7 +8,6 @@ package courier
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"log/slog"
 	"sync"
@@ -99,10 +98,10 @@ func (c *Courier) hear(ctx context.Context, messages []mqtt.Message) {
 		report, reply := store.Report{Station: from.Station, Retained: m.Retained}, wire.Reply{}
 		switch {
 		case wire.ValidateName("station", from.Station) != nil:
-		case from.Channel == wire.StatusChannel && json.Unmarshal(m.Payload, &report.Status) == nil:
+		case from.Channel == wire.StatusChannel && wire.Decode(m.Payload, &report.Status) == nil:
 			reports = append(reports, report)
 			c.note(report)
-		case from.Channel == wire.ReplyChannel && json.Unmarshal(m.Payload, &reply) == nil:
+		case from.Channel == wire.ReplyChannel && wire.Decode(m.Payload, &reply) == nil:
 			replies[from.Station] = append(replies[from.Station], reply)
 		case from.Channel == wire.PolicyChannel:
 			if policy, faulty := decide.ParsePolicy(m.Payload); faulty == nil {

@@ -1,7 +1,6 @@
 package ingest
 
 import (
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -42,7 +41,7 @@ func newAssembler() *assembler { return &assembler{partials: map[frameKey]*parti
 // addRecord and addChunk return the frame if this made it whole, or showed that it never can be.
 func (a *assembler) addRecord(record Delivery, now time.Time) []Delivery {
 	var frame wire.Frame
-	if record.fault = json.Unmarshal(record.JSON, &frame); record.fault == nil && (frame.Bytes < 1 || frame.Bytes > wire.MaxFrameBytes) {
+	if record.fault = wire.Decode(record.JSON, &frame); record.fault == nil && (frame.Bytes < 1 || frame.Bytes > wire.MaxFrameBytes) {
 		record.fault = fmt.Errorf("a frame has from 1 to %d bytes, and this one claims %d", wire.MaxFrameBytes, frame.Bytes)
 	}
 	if record.fault != nil {

@@ -117,7 +117,7 @@ func (r Receiver) unpack(to []Delivery, m mqtt.Message, frames *assembler) []Del
 		return append(to, frames.addChunk(address, m.Payload, m.Arrived)...)
 	}
 	var batch wire.Records
-	if err := json.Unmarshal(m.Payload, &batch); err != nil {
+	if err := wire.Decode(m.Payload, &batch); err != nil {
 		r.Log.Warn("ignoring a malformed message", "station", address.Station, "cause", err)
 		return to
 	}
@@ -137,10 +137,12 @@ func (r Receiver) unpack(to []Delivery, m mqtt.Message, frames *assembler) []Del
 
 // readHeader finds the id even where the rest is faulty, since a refusal must name it.
 func (d *Delivery) readHeader() error {
-	err := json.Unmarshal(d.JSON, &d.Header)
+	err := wire.Decode(d.JSON, &d.Header)
 	if err != nil {
-		var named struct{ ID string }
-		_ = json.Unmarshal(d.JSON, &named)
+		var named struct {
+			ID string `json:"id"`
+		}
+		_ = wire.Decode(d.JSON, &named)
 		d.ID = named.ID
 	}
 	return err

@@ -3,7 +3,6 @@ package push
 import (
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -100,7 +99,7 @@ func (t Transfer) Stage(ctx context.Context) (wire.Staging, error) {
 func forward(ctx context.Context, messages []mqtt.Message, session string, to chan<- wire.Reply) {
 	for _, m := range messages {
 		var reply wire.Reply
-		if json.Unmarshal(m.Payload, &reply) == nil && strings.HasPrefix(reply.ID, session) && (!reply.OK || reply.Staging != nil) {
+		if wire.Decode(m.Payload, &reply) == nil && strings.HasPrefix(reply.ID, session) && (!reply.OK || reply.Staging != nil) {
 			select {
 			case to <- reply:
 			case <-ctx.Done():

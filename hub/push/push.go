@@ -4,7 +4,6 @@ package push
 import (
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
@@ -60,7 +59,7 @@ func Policy(ctx context.Context, broker mqtt.Broker, station string, policy []by
 	statuses.Serve(waiting, func(messages []mqtt.Message) {
 		for _, m := range messages {
 			var status wire.Status
-			if answer.Result != Unanswered || json.Unmarshal(m.Payload, &status) != nil {
+			if answer.Result != Unanswered || wire.Decode(m.Payload, &status) != nil {
 				continue
 			}
 			if answer.hear(status, m.Retained); answer.Result != Unanswered {

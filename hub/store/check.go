@@ -2,7 +2,6 @@ package store
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
@@ -70,7 +69,7 @@ func parse(d ingest.Delivery) (p parsed, err error) {
 
 func decode[T any](d ingest.Delivery, check func(*T) error) (*T, error) {
 	record := new(T)
-	if err := json.Unmarshal(d.JSON, record); err != nil {
+	if err := wire.Decode(d.JSON, record); err != nil {
 		return nil, err
 	}
 	return record, check(record)

@@ -10,6 +10,7 @@ import (
 
 	"andon/agent/wire"
 	"andon/decide"
+	"andon/decide/drift"
 	"andon/hub/estimate"
 	"andon/hub/ingest"
 	"andon/internal/core"
@@ -32,7 +33,7 @@ func fill(t *testing.T, s *Store) {
 	ok(s.Keep(ctx, []ingest.Delivery{
 		delivery(wire.Loss{Header: wire.Header{ID: "loss", Kind: wire.LossKind, Time: noon, Epoch: "e", Seq: 9}, Ranges: [][2]uint64{{4, 6}}}),
 		delivery(wire.Shadow{Header: wire.Header{ID: "shadow", Kind: wire.ShadowKind, Time: noon}, Inspection: "escape", Trial: "t", Verdict: core.Reject, Disagrees: true}),
-		delivery(wire.Finding{Header: wire.Header{ID: "finding", Kind: wire.FindingKind, Time: noon.Add(time.Minute)}, Then: "alarm", Now: "gone"}),
+		delivery(wire.Finding{Header: wire.Header{ID: "finding", Kind: wire.FindingKind, Time: noon.Add(time.Minute)}, Finding: drift.Finding{Then: "alarm", Now: "gone"}}),
 	}))
 	give(t, s, "escape", FromQueue, core.Defect)
 	must(s.AddLabels(ctx, []Label{{Station: "s", Inspection: "alarm", Source: FromQueue, Label: core.Good, Author: "ada", Paid: new(8.8)}}))
@@ -41,7 +42,7 @@ func fill(t *testing.T, s *Store) {
 	ok(s.NoteStatuses(ctx, []Report{{Station: "s", Status: wire.Status{Presence: wire.Presence{Online: true}, Epoch: "e"}}}))
 	ok(s.PresumeOffline(ctx, func(string) bool { return false }))
 	ok(s.NotePolicy(ctx, "s", []byte(`{"version": 1, "rules": {}}`), decide.Policy{Version: 1}))
-	must(s.Push(ctx, Change{Kind: PushChange, Remainder: &Remainder{Stations: []string{"later"}}}, []string{"s"}, func(Station, *Policy, int64) (Policy, error) {
+	must(s.Push(ctx, Change{Kind: PushChange, Remainder: &Remainder{Stations: []string{"later"}, Policy: decide.RulePolicy{Model: someModel, Thresholds: &decide.Thresholds{ReviewAt: 0.4, RejectAt: 0.8}}}}, []string{"s"}, func(Station, *Policy, int64) (Policy, error) {
 		return Policy{Body: `{"version": 2, "rules": {}}`}, nil
 	}))
 	ok(s.SetCosts(ctx, RuleRef{"s", "crack"}, estimate.Costs{}, Change{Kind: CostsChange}))

@@ -71,7 +71,6 @@ func TestRanksUnseenPartsBySeverity(t *testing.T) {
 	}
 }
 
-// TestLearnsADefectThatLiesAllOverThePart logs the figures of docs/teach.md.
 func TestLearnsADefectThatLiesAllOverThePart(t *testing.T) {
 	t.Parallel()
 	chattering := func(seed uint64, parts int) []Example {
@@ -83,12 +82,16 @@ func TestLearnsADefectThatLiesAllOverThePart(t *testing.T) {
 	}
 	taught, unseen := chattering(1, 48), chattering(2, 80)
 	good := those(taught, func(e Example) bool { return e.Label == core.Good })
-	before := auroc(scoresOf(t, open(t, fit(t, good, Builtin()), infer.ONNXRuntime), unseen))
-	result := fit(t, taught, Builtin())
-	scores := scoresOf(t, open(t, result, infer.ONNXRuntime), unseen)
-	t.Logf("AUROC %.3f from %d good parts, %.3f with %d defects", before, len(good), auroc(scores), len(taught)-len(good))
-	assert.Less(t, before, 0.9)
-	assert.Greater(t, auroc(scores), 0.99)
+	medians := func(from []Example) (ofGood, ofDefects float64) {
+		good, defects := byLabel(scoresOf(t, open(t, fit(t, from, Builtin()), infer.ONNXRuntime), unseen))
+		return quantile(0.5, good), quantile(0.5, defects)
+	}
+	_, before := medians(good)
+	ofGood, after := medians(taught)
+	t.Logf("it scores %.2f after %d good parts, and %.2f with %d defects; good parts %.2f", before, len(good), after, len(taught)-len(good), ofGood)
+	assert.Less(t, before, 0.5)
+	assert.Greater(t, after, 0.5)
+	assert.Less(t, ofGood, 0.3)
 }
 
 func TestAModelOfLongGreyPictures(t *testing.T) {

@@ -1,6 +1,7 @@
 package picture
 
 // #cgo pkg-config: opencv4
+// #cgo CXXFLAGS: -O2
 // void andon_catch_opencv_log();
 // int andon_opencv_logged_error();
 import "C"

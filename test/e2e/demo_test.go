@@ -102,8 +102,10 @@ func TestTheDemosSmearedLensIsDiagnosedAndClears(t *testing.T) {
 	awaitCauses := func(causes ...drift.Cause) {
 		awaitFromHub(demo.guardedHub, "/stations", func(answer struct {
 			Stations []struct{ Status wire.Status }
-		}) bool { return len(answer.Stations) == 1 &&
-			slices.EqualFunc(answer.Stations[0].Status.Findings, causes, func(f wire.Finding, c drift.Cause) bool { return f.Cause == c }) })
+		}) bool {
+			return len(answer.Stations) == 1 &&
+				slices.EqualFunc(answer.Stations[0].Status.Findings, causes, func(f wire.Finding, c drift.Cause) bool { return f.Cause == c })
+		})
 	}
 	demo.do("smear") // before there is a baseline, which must not be one of a smeared lens
 	awaitCauses(drift.OutOfFocus)

@@ -144,7 +144,7 @@ rules:
 	b.Click("[name=also]")
 	b.Type("[name=by]", "Maintenance\r")
 	seePage(t, b, "None for this camera")
-	assert.Len(t, site.Call[[]wire.Trend](s, "GET", "/api/v1/trends?rule=crack", "")[0].Baselines, 1)
+	assert.Len(t, site.Call[[]wire.Trend](s, "GET", "/api/v1/trends?rule=crack", "")[0].Baselines, 2, "the old one is kept")
 	assert.Contains(t, b.Text(), "The baseline is being taken")
 	awaitFromHub(h, "/findings", func(f findings) bool { return len(f.Rules) == 0 })
 }
