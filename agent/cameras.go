@@ -8,7 +8,6 @@ import (
 	"runtime"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/semaphore"
@@ -24,7 +23,7 @@ type camera struct {
 	*capture.Camera
 	spec         capture.Spec
 	triggerLanes *semaphore.Weighted // bounds the scoring of external triggers
-	imageOwed    atomic.Bool         // a folder's trigger timed out, so its image may yet come
+	triggered    lastTriggers
 	live         liveView
 	done         chan struct{} // closed once the last look's records are on the disk
 }

@@ -92,9 +92,16 @@ func (s *Station) diagnose(o *occasion, f *finding, inspection *wire.Inspection)
 	})
 }
 
-func (s *Station) noteOverride(ruleID string) {
+// noteOverride counts one, or takes one back.
+func (s *Station) noteOverride(ruleID string, stands bool) {
 	if r := s.current().rules[ruleID]; r != nil {
-		s.withCasebook(r, func(c *casebook) { c.Watch.Overridden(time.Now()); c.changed, c.urgent = true, true })
+		s.withCasebook(r, func(c *casebook) {
+			if c.changed, c.urgent = true, true; stands {
+				c.Watch.Overridden(time.Now())
+			} else {
+				c.Watch.Reversed()
+			}
+		})
 	}
 }
 

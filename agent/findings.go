@@ -172,9 +172,9 @@ func (s *Station) collectDiagnosis(out chan<- prometheus.Metric) {
 		)
 		s.withCasebook(r, func(c *casebook) {
 			for _, finding := range c.Watch.Open {
-				open, blind = append(open, finding.Cause), blind || finding.Blind
+				open = append(open, finding.Cause)
 			}
-			ready, latest = c.Watch.Ready(), c.latest
+			blind, ready, latest = c.Watch.Blind(), c.Watch.Ready(), c.latest
 		})
 		for _, cause := range drift.Causes {
 			labels := prometheus.Labels{"camera": r.Camera, "rule": id, "cause": string(cause)}

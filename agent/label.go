@@ -47,8 +47,9 @@ func (s *Station) noteCentresLabel(request wire.LabelRequest) (Past, error) {
 }
 
 func (s *Station) keepLabel(of Past, opinion wire.Opinion) error {
-	if _, labelled := s.folder.Recent.ByID(labelKey(of.ID)); !labelled && opinion.Label.Overrides(ruleVerdict(&of.Inspection)) {
-		s.noteOverride(of.Rule)
+	verdict := ruleVerdict(&of.Inspection)
+	if stands := opinion.Label.Overrides(verdict); stands != (of.Label != nil && of.Label.Label.Overrides(verdict)) {
+		s.noteOverride(of.Rule, stands)
 	}
 	_ = s.folder.Outbox.Write(func(b *buffer.Batch) { s.board.label(b, of.ID, opinion) }).Wait() // at worst, the part waits again after a restart
 	return s.folder.Recent.Put(buffer.Inspection{ID: labelKey(of.ID), Record: wire.Encode(opinion)})
@@ -63,7 +64,7 @@ func (s *Station) subjectOf(request *wire.LabelRequest) (Past, error) {
 	if request.Seconds < 0 {
 		return Past{}, core.Invalidf("seconds cannot be negative")
 	}
-	found, err := s.find(request.Target)
+	found, err := s.Find(request.Target)
 	if err != nil {
 		return Past{}, err
 	}

@@ -53,7 +53,7 @@ func (p *plan) combine(findings []finding) (result PartResult) {
 func (s *Station) OnPart(listener func(PartResult)) { s.onPart = listener }
 
 func (s *Station) signalPart(o occasion) {
-	if s.onPart == nil || o.blind || o.repeat || o.look.Fingerprint != "" && o.look.Scene.Before(s.started) { // the last: its part is long gone
+	if s.onPart == nil || o.blind || o.repeat || o.look.Leftover {
 		return
 	}
 	if result := o.plan.combine(o.findings); result.Verdict != "" {
@@ -94,6 +94,7 @@ func (s *Station) TriggerPart(context core.Context, refusal error, decided func(
 // GateState is how the PLC's rules are doing.
 type GateState struct {
 	Ready        bool // their cameras deliver
+	Blind        bool // one of those is covered or frozen
 	RunOfRejects bool
 }
 
@@ -104,6 +105,7 @@ func (s *Station) GateState() GateState {
 	for _, id := range p.config.PLC.Rules {
 		c := cameras[p.rules[id].Camera]
 		state.Ready = state.Ready && c != nil && c.Status().State == capture.Running
+		s.withCasebook(p.rules[id], func(c *casebook) { state.Blind = state.Blind || c.Watch.Blind() })
 		state.RunOfRejects = state.RunOfRejects || s.memory.runOpen(id)
 	}
 	return state

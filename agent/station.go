@@ -43,7 +43,6 @@ type Options struct {
 type Station struct {
 	Options
 	instance string
-	started  time.Time
 	folder   *buffer.Folder
 	line     *line
 	memory   *memory
@@ -79,7 +78,7 @@ type Station struct {
 // Open loads the models and the data folder. Nothing is inspected until Run.
 func Open(cfg *config.Config, options Options) (*Station, error) {
 	s := &Station{
-		Options: options, started: time.Now(), instance: strings.ToLower(rand.Text()[:10]), depot: rollout.Open(cfg.Data),
+		Options: options, instance: strings.ToLower(rand.Text()[:10]), depot: rollout.Open(cfg.Data),
 		stored: make(chan stored, maxUnconfirmed), opened: make(chan struct{}), shadows: make(chan *shadow, maxShadows),
 	}
 	s.metrics = newMetrics(s)

@@ -116,7 +116,7 @@ func (p *plan) problems() (problems []string) {
 
 func (r *rule) status() wire.RuleStatus {
 	status := wire.RuleStatus{
-		Camera: r.Camera, Trigger: r.Trigger, Model: r.standing.Model,
+		Camera: r.Camera, Trigger: r.Trigger, Model: r.standing.Model, FurtherLines: r.standing.FurtherLines, Focus: r.setup.Focus,
 		PolicyVersion: r.standing.PolicyVersion, AuditRate: r.standing.AuditRate, Notes: r.standing.Notes,
 	}
 	if thresholds := r.standing.Thresholds; thresholds != nil {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"sync"
@@ -202,33 +201,4 @@ func (s *Station) judgeNow(ctx context.Context, a ask) (occasion, error) {
 	case <-ctx.Done():
 		return occasion{look: look}, context.Cause(ctx)
 	}
-}
-
-// lookFor gets the picture for a trigger. A look that comes with an error is released already.
-func (c *camera) lookFor(ctx context.Context, a ask) (*capture.Look, error) {
-	if a.image != nil {
-		return c.Post(a.image), nil
-	}
-	written := a.plan.config.Camera(a.camera)
-	look, err := c.Grab(ctx)
-	if err != nil || written.Kind != capture.Folder {
-		c.imageOwed.Store(written.Kind == capture.Folder)
-		return look, err
-	}
-	// A camera that writes files can be late, and its next image is then an earlier part's.
-	var named core.Context
-	if written.Pattern != nil {
-		named, _ = written.Pattern.Match(look.Source)
-	}
-	shown, asked := named[core.Part], a.context[core.Part]
-	switch owed := c.imageOwed.Swap(false); {
-	case shown != "" && asked != "" && shown != asked:
-		err = fmt.Errorf("the next image was that of part %q", shown)
-	case (shown == "" || asked == "") && owed:
-		err = errors.New("the next image may be that of an earlier trigger, which got none in time")
-	}
-	if err != nil {
-		look.Release()
-	}
-	return look, err
 }

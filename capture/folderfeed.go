@@ -1,6 +1,7 @@
 package capture
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,9 +14,11 @@ import (
 
 type folderFeed struct {
 	*Camera
-	watcher *folder.Watcher
-	grabs   grabs
-	wake    wakeup
+	watcher   *folder.Watcher
+	grabs     grabs
+	wake      wakeup
+	arrears   arrears
+	firstPoll time.Time // when the first that worked had ended
 }
 
 func newFolderFeed(c *Camera) *folderFeed { return &folderFeed{Camera: c, wake: newWakeup()} }
@@ -30,7 +33,14 @@ func (f *folderFeed) grab(ctx context.Context) (*Look, error) {
 	if !f.watchesExternal() {
 		return nil, errors.New("this folder has no rule with an external trigger")
 	}
-	return f.grabs.await(ctx, f.ended, f.wake)
+	asked := time.Now()
+	look, err := f.grabs.await(ctx, f.ended, f.wake)
+	if err != nil {
+		f.arrears.timedOut()
+		return nil, err
+	}
+	look.MaybeLate = f.arrears.doubts(asked, time.Now())
+	return look, nil
 }
 
 func (f *folderFeed) run(ctx context.Context) {
@@ -73,6 +83,7 @@ func (f *folderFeed) watch(ctx context.Context) {
 		if f.onDisk(func() { err = f.watcher.Poll() }); err != nil {
 			f.fail(err)
 		} else {
+			f.firstPoll = cmp.Or(f.firstPoll, time.Now())
 			f.rise()
 		}
 		f.prune(false)

@@ -25,6 +25,7 @@ func (f *folderFeed) offerNext() bool {
 		arrived = file.Seen
 	}
 	if len(rules) == 0 && !f.grabs.waitingSince(arrived) {
+		f.arrears.cameUnasked()
 		return true
 	}
 	var look *Look
@@ -35,7 +36,7 @@ func (f *folderFeed) offerNext() bool {
 	}
 	f.watcher.Take(file, version)
 	f.update(func(s *Status) { s.Frames, s.LastFrame = s.Frames+1, file.Seen })
-	look.Fingerprint = version.Fingerprint()
+	look.Fingerprint, look.Leftover = version.Fingerprint(), !file.Seen.After(f.firstPoll)
 	look.done = func(stored error, readable bool) { f.finish(file, version, stored, readable) }
 	if len(rules) == 0 {
 		f.grabs.answerFirst(arrived, look)
@@ -43,6 +44,8 @@ func (f *folderFeed) offerNext() bool {
 	}
 	if f.grabs.waitingSince(arrived) {
 		f.grabs.answerFirst(arrived, look.copy())
+	} else {
+		f.arrears.cameUnasked()
 	}
 	look.Rules = rules
 	f.queue.add(look, nil)

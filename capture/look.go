@@ -22,6 +22,10 @@ type Look struct {
 	Source string
 	// Fingerprint, unless empty, is to be stored under Source in the Ledger.
 	Fingerprint string
+	// Leftover is set for a file that was there before the camera ran, so that its part is long gone.
+	Leftover bool
+	// MaybeLate is set for a grabbed file that may be that of an earlier trigger, which timed out.
+	MaybeLate bool
 
 	mu       sync.Mutex
 	load     func() ([]*Frame, error) // nil once it has run

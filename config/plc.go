@@ -68,7 +68,7 @@ func (c *checker) plc() {
 			rules = append(rules, rule)
 		}
 	}
-	if !s.require(len(rules) > 0 && len(rules) >= len(p.Rules), "rules", "rules must name, once each, rules with trigger: external or part") {
+	if !s.require(len(rules) > 0 && len(rules) >= len(p.Rules), "rules", "list under rules, once each, the rules that make the PLC's verdict; without that list, it takes those with trigger: external or part, and no folder's") {
 		return
 	}
 	first := rules[0]

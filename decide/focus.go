@@ -1,6 +1,7 @@
 package decide
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -9,15 +10,15 @@ import (
 
 // Focus says which of a model's classes a rule is about. The zero Focus takes them all.
 type Focus struct {
-	Classes []string // those whose presence is a defect
-	Expect  []Expectation
+	Classes []string      `json:"classes,omitempty"` // those whose presence is a defect
+	Expect  []Expectation `json:"expect,omitempty"`
 }
 
 // Expectation makes an absence a defect: "no helmet", "fewer than 6 bottles".
 type Expectation struct {
-	Class   string
-	AtLeast int
-	With    string // if set, the absence counts only while this class is in view
+	Class   string `json:"class"`
+	AtLeast int    `json:"at_least,omitempty"`
+	With    string `json:"with,omitempty"` // if set, the absence counts only while this class is in view
 }
 
 // Name is the class under which records and thresholds know the absence.
@@ -67,6 +68,11 @@ func (f Focus) scores(evidence core.Evidence) []core.ClassScore {
 		scores = append(scores, core.ClassScore{Class: expectation.Name(), Score: expectation.score(evidence)})
 	}
 	return scores
+}
+
+// Score is the highest of those, which is an inspection's where one pair of thresholds holds for all classes.
+func (f Focus) Score(evidence core.Evidence) core.Score {
+	return slices.MaxFunc(f.scores(evidence), func(a, b core.ClassScore) int { return cmp.Compare(a.Score, b.Score) }).Score
 }
 
 // Concerns reports whether objects of a class have a part in the rule's verdicts.

@@ -15,7 +15,9 @@ type Standing struct {
 	// Thresholds are the default line's, if there is one. PolicyVersion is 0 for the config's own.
 	Thresholds    *Thresholds
 	PolicyVersion int64
-	AuditRate     float64
+	// FurtherLines counts those in force for single classes or contexts, under Model.
+	FurtherLines int
+	AuditRate    float64
 	// Held is true while parts go to review because the thresholds are another model's.
 	Held  bool
 	Notes []string
@@ -29,6 +31,10 @@ func (r *Rule) Standing() Standing {
 	standing := Standing{Model: r.setup.Models[""].Hash, AuditRate: r.auditRate, Notes: slices.Clone(r.notes)}
 	if len(r.setup.Models) == 0 {
 		standing.Notes = append(standing.Notes, noModel)
+	}
+	standing.FurtherLines = r.pushed[standing.Model].conditional()
+	if _, outranked := r.pushed[standing.Model].Lookup("", nil); !outranked {
+		standing.FurtherLines += r.own[""].conditional()
 	}
 	for _, slot := range slices.Sorted(maps.Keys(r.setup.Models)) {
 		line, version, lack := r.lookup(slot, "", core.Context{core.SKU: slot})

@@ -42,6 +42,16 @@ func NewTable(lines []Line) Table {
 	return table
 }
 
+// conditional counts the lines that are only for some classes or contexts.
+func (t Table) conditional() (lines int) {
+	for _, g := range t.groups {
+		if len(g.keys) > 0 {
+			lines += len(g.lines)
+		}
+	}
+	return lines
+}
+
 // Lookup returns the line for a class in a context, if any matches.
 func (t Table) Lookup(class string, context core.Context) (Line, bool) {
 	var scratch [128]byte

@@ -25,8 +25,9 @@ services:
     <<: *andon
     command: [run]
     volumes: ["station:/data"]
+    # ports: ["127.0.0.1:8470:8470"]   # its page and /metrics, with listen: "0.0.0.0:8470" and api.token in the config
     # devices: [/dev/video0]
-    # ports: ["502:5020"]   # with plc: {listen: "0.0.0.0:5020", allow: [...]} in the config
+    # For a PLC, add "502:5020" to those, with plc: {listen: "0.0.0.0:5020", allow: [...]} in the config
 
 volumes:
   hub:

@@ -15,10 +15,10 @@ import (
 // CardKey is the ONNX metadata key under which a model may carry its card.
 const CardKey = "andon.card"
 
-const (
-	cardVersion  = 1
-	maxCardBytes = 16 << 20 // room for reference images
-)
+// CardVersion is the format of the cards that this release writes. A later one is refused.
+const CardVersion = 1
+
+const maxCardBytes = 16 << 20 // room for reference images
 
 // Card says what a model's file does not. docs/models.md describes each key.
 type Card struct {
@@ -100,20 +100,25 @@ func oneOf[T ~string](into *T, key string, text []byte, choices ...T) error {
 
 // Marshal returns the card as YAML, for a file beside the model or for its metadata under CardKey.
 func (c Card) Marshal() ([]byte, error) {
-	c.Version = cardVersion
+	c.Version = CardVersion
 	return yaml.Marshal(c)
 }
 
 // overlay replaces those keys of c that the YAML text sets.
 // It returns the text's content in a form that does not depend on comments, spacing or order.
 func (c *Card) overlay(text []byte) (canonical []byte, err error) {
-	if _, err := strictyaml.DecodeAs(strictyaml.Format{MaxBytes: maxCardBytes, Literal: true}, "", text, c); errors.Is(err, strictyaml.ErrEmpty) {
+	_, err = strictyaml.DecodeAs(strictyaml.Format{MaxBytes: maxCardBytes, Literal: true}, "", text, c)
+	if errors.Is(err, strictyaml.ErrEmpty) {
 		return nil, nil
+	}
+	// A later card fails on its new keys, and its version says why. Andon writes that on the first line.
+	if err != nil {
+		_, _ = fmt.Sscanf(string(text), "version: %d\n", &c.Version)
+	}
+	if c.Version > CardVersion {
+		return nil, fmt.Errorf("the card has version %d, and this program knows only %d: update it", c.Version, CardVersion)
 	} else if err != nil {
 		return nil, err
-	}
-	if c.Version > cardVersion {
-		return nil, fmt.Errorf("the card has version %d, and this program knows only %d: update it", c.Version, cardVersion)
 	}
 	// Models' hashes rest on this form, in which numbers are numbers: 0.50 is 0.5.
 	var content any

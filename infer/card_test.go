@@ -48,6 +48,7 @@ func TestABadCardNamesItsFault(t *testing.T) {
 	for card, message := range map[string]string{
 		rednessCard + "clases: [a]":                   `card x.yaml: line 4: unknown key "clases"; did you mean "classes"?`,
 		rednessCard + "output: logits":                `"output" already defined`,
+		"version: 2\nnovelty: 1\n" + rednessCard:      "knows only 1",
 		rednessCard + "version: 2":                    "knows only 1",
 		rednessCard + "---\ntiles: {}":                "line 5: a second YAML document",
 		rednessCard + "tiles:":                        "`tiles` has no value",

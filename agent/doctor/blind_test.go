@@ -102,7 +102,7 @@ func TestFreezingIsJudgedByTheSourceAndItsPast(t *testing.T) {
 		"video, never seen still":      {drift.Video, "moving", false, 300},
 		"video of a still scene":       {drift.Video, "same", false, never},
 		"video with keyframes":         {drift.Video, "keyframes", false, never},
-		"video, with other parts due":  {drift.Video, "moving", true, 3},
+		"video, with other parts due":  {drift.Video, "moving", true, 1},
 		"a recording of a stopped one": {drift.Recording, "moving", false, never},
 	} {
 		l := newLine(c.feed, c.feed != drift.Files && !c.partIDs, time.Second)
@@ -131,4 +131,53 @@ func TestFreezingIsJudgedByTheSourceAndItsPast(t *testing.T) {
 			assert.Contains(t, l.cleared, drift.Frozen, name)
 		}
 	}
+}
+
+func TestNoChangeoverOrRestartLetsABlindOrFrozenCameraPass(t *testing.T) {
+	t.Parallel()
+	sound, cover := parts(t, steel(), 1, 30), blank(t, 105, spoil.Fault{Kind: spoil.Noise, Amount: 3})
+	for name, change := range map[string]func(*line){
+		"SKU":     func(l *line) { l.SKU = "B" },
+		"shift":   func(l *line) { l.Shift = "night" },
+		"zone":    func(l *line) { l.SKU, l.Zone = "B", "its own" },
+		"restart": func(l *line) { l.restart(t) },
+	} {
+		for fault, show := range map[string]func(*line){"covered": func(l *line) { l.show(cover, 0.1) }, "frozen": func(l *line) { l.repeat(sound[0], 0.1) }} {
+			l := newLine(drift.Files, false, time.Second)
+			l.run(sound, 40)
+			for l.errors < 3 {
+				show(l)
+			}
+			change(l)
+			for range 60 {
+				show(l)
+			}
+			assert.Equal(t, 63, l.errors, "%s, %s", fault, name)
+			l.run(sound, 60)
+			assert.Equal(t, 63, l.errors, "%s, %s", fault, name)
+			assert.False(t, l.Ledger.Blind(), "%s, %s", fault, name)
+		}
+	}
+
+	l := newLine(drift.Files, false, time.Second)
+	l.run(sound, 40)
+	l.SKU = "B"
+	l.run([]*core.Survey{cover}, 10)
+	assert.Equal(t, 10, l.errors, "covered at the changeover")
+}
+
+func TestACameraThatIsFrozenFromItsStartIsNormalOnlyOnAPersonsWord(t *testing.T) {
+	t.Parallel()
+	l, still := newLine(drift.Frames, false, time.Second), parts(t, steel(), 1, 1)[0]
+	trigger := func() {
+		for range 130 {
+			l.Part = strconv.Itoa(l.seen)
+			l.repeat(still, 0.1)
+		}
+	}
+	trigger()
+	assert.Equal(t, 127, l.errors)
+	l.note(l.Rebase("engineer", false, l.Time))
+	trigger()
+	assert.Equal(t, 127, l.errors)
 }

@@ -32,6 +32,7 @@ type Server struct {
 	closed    bool
 	changed   chan struct{} // the SKU or the lot
 	following sync.WaitGroup
+	astray    bool // the station could not take them, and would judge by the ones before
 }
 
 // Serve starts listening. It must be called before the station runs.
@@ -67,6 +68,9 @@ func (s *Server) Close() {
 func (s *Server) notePart(result agent.PartResult) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if s.astray {
+		result.Verdict = core.Error
+	}
 	part := s.handshake.enqueue(identity{id: textOf(result.Part)})
 	part.result, part.noticed = &result, true
 }
@@ -75,6 +79,10 @@ func (s *Server) status() [statusSize]uint16 {
 	state := s.station.GateState()
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	// A trigger carries its own SKU, and only a trigger's picture can show that its camera sees again.
+	if !s.config.Triggered && (state.Blind || s.astray) {
+		state.Ready = false
+	}
 	return s.handshake.status(state, time.Now())
 }
 
@@ -139,17 +147,29 @@ func (s *Server) context() core.Context {
 // disk, so it happens here and not while the PLC waits; a trigger carries its own.
 func (s *Server) followContext() {
 	told := core.Context{}
-	for range s.changed {
+	for retry := (<-chan time.Time)(nil); ; {
+		select {
+		case _, open := <-s.changed:
+			if !open {
+				return
+			}
+		case <-retry:
+		}
 		s.mu.Lock()
 		context := s.context()
 		s.mu.Unlock()
 		// Registers that the PLC never filled must not erase what someone else has set.
 		maps.DeleteFunc(context, func(key core.ContextKey, value string) bool { return told[key] == value })
-		if _, err := s.station.SetContext(wire.ContextChange{Context: context}); err != nil {
-			s.station.Log.Error("the PLC's SKU and lot could not be set", "cause", err)
-			continue
+		_, err := s.station.SetContext(wire.ContextChange{Context: context})
+		s.mu.Lock()
+		known := s.astray
+		s.astray = err != nil
+		s.mu.Unlock()
+		if retry = nil; err == nil {
+			maps.Copy(told, context)
+		} else if retry = time.After(time.Second); !known {
+			s.station.Log.Error("the PLC's SKU and lot could not be set; trying again each second", "cause", err)
 		}
-		maps.Copy(told, context)
 	}
 }
 

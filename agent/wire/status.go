@@ -3,6 +3,7 @@ package wire
 import (
 	"time"
 
+	"andon/decide"
 	"andon/internal/core"
 )
 
@@ -57,6 +58,8 @@ type RuleStatus struct {
 	ReviewAt      *core.Score          `json:"review_at,omitempty"`
 	RejectAt      *core.Score          `json:"reject_at,omitempty"`
 	PolicyVersion int64                `json:"policy_version"`
+	FurtherLines  int                  `json:"further_lines,omitempty"` // in force for single classes or contexts
+	Focus         decide.Focus         `json:"focus,omitzero"`
 	AuditRate     float64              `json:"audit_rate"`
 	Trial         *TrialStatus         `json:"trial,omitempty"`
 	DivertedUntil time.Time            `json:"diverted_until,omitzero"`

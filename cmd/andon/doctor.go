@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"strings"
 
 	"github.com/google/renameio/v2"
@@ -90,6 +91,9 @@ func (c doctorCommand) examineStation(ctx context.Context) (report *doctor.Repor
 
 // writeWhole leaves an older file of that name as it was, unless the new one is complete.
 func writeWhole(path string, write func(io.Writer) error) error {
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return core.Invalidf("%s is a folder; name a file", path)
+	}
 	file, err := renameio.NewPendingFile(path, renameio.WithPermissions(0o640))
 	if err != nil {
 		return core.Invalidf("%s cannot be written: %w", path, errors.Unwrap(err))

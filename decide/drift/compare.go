@@ -57,8 +57,8 @@ func (b *Baseline) Compare(pictures []*core.Survey) []Sign {
 	for _, p := range pictures {
 		run.note(p, "", time.Time{})
 	}
-	if sign, is := b.frozen(run, Files, time.Time{}); is {
-		return []Sign{sign}
+	if sign := run.judge([]*Reference{{Baseline: *b}}, Files, false, time.Time{}); sign != nil {
+		return []Sign{*sign}
 	}
 	return slices.DeleteFunc(b.signs(pictures, false), func(s Sign) bool { return s.Strength < 1 })
 }

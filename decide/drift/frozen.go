@@ -2,6 +2,7 @@ package drift
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"andon/internal/core"
@@ -69,50 +70,50 @@ type standstill struct {
 	print   uint64
 	part    string
 	since   time.Time
+	last    time.Time
 	repeats int
 	parts   int // other parts that were said to be in them
 }
 
 func (s *standstill) note(p *core.Survey, part string, at time.Time) {
 	if p.Print != s.print {
-		*s = standstill{print: p.Print, part: part, since: at}
+		*s = standstill{print: p.Print, part: part, since: at, last: at}
 		return
 	}
+	s.last = at
 	if s.repeats++; part != "" && part != s.part {
 		s.part, s.parts = part, s.parts+1
 	}
 }
 
-// frozen holds a standstill against what the camera did while it was sound.
-func (b *Baseline) frozen(s standstill, feed Feed, at time.Time) (Sign, bool) {
-	const (
-		leastRepeats = 9
-		leastParts   = 3
-	)
-	usual := b.Repeats.Longest
-	if usual > b.Pictures/4 || s.repeats < 10*usual {
-		return Sign{}, false
+// leastParts is how many more parts one picture must be said to show, where the camera's past does not tell.
+const leastParts = 3
+
+// judge is nil if any of the references explains the standstill.
+func (s standstill) judge(references []*Reference, feed Feed, ofScene bool, at time.Time) *Sign {
+	if len(references) == 0 && (!feed.Live() || s.parts < leastParts) ||
+		slices.ContainsFunc(references, func(r *Reference) bool { return !r.frozen(s, feed, ofScene, at) }) {
+		return nil
 	}
-	patience := map[Feed]time.Duration{Frames: 10 * time.Second, Video: 5 * time.Minute}[feed]
-	if feed == Video && b.Repeats.Still > 0.25 { // it was seen standing still, and its pictures differed even so
-		patience = 30 * time.Second
-	}
-	// A video that repeats while it is sound may do so for as long as the scene stands still.
-	telling := feed != Recording && (feed != Video || usual == 0)
-	if (s.parts < leastParts || !feed.Live()) && (!telling || s.repeats < leastRepeats || at.Sub(s.since) < patience && feed.Live()) {
-		return Sign{}, false
-	}
-	return Sign{Cause: Frozen, Detail: fmt.Sprintf("%d pictures in a row are the same to the bit", s.repeats+1), Strength: float64(s.repeats) / leastParts, Blind: true}, true
+	return &Sign{Cause: Frozen, Detail: fmt.Sprintf("%d pictures in a row are the same to the bit", s.repeats+1), Strength: max(1, float64(s.repeats)/leastParts), Blind: true}
 }
 
-// frozenByAll is nil unless there are references, and none of them explains the standstill.
-func frozenByAll(references []*Reference, s standstill, feed Feed, at time.Time) (frozen *Sign) {
-	for _, r := range references {
-		sign, is := r.frozen(s, feed, at)
-		if !is {
-			return nil
-		}
-		frozen = &sign
+// frozen holds a standstill against what the camera did while it was sound.
+func (r *Reference) frozen(s standstill, feed Feed, ofScene bool, at time.Time) bool {
+	const leastRepeats = 9
+	usual := r.Repeats.Longest
+	mostlyRepeated := usual > r.Pictures/4
+	// A new part changes the picture. Only a person can say that it does not, as on a test bench.
+	if feed.Live() && (s.parts >= leastParts && (!mostlyRepeated || r.By == "") || s.parts > 0 && usual == 0 && !ofScene) {
+		return true
 	}
-	return frozen
+	// A video that repeats while it is sound may do so for as long as the scene stands still.
+	if mostlyRepeated || s.repeats < max(leastRepeats, 10*usual) || feed == Recording || feed == Video && usual > 0 {
+		return false
+	}
+	patience := map[Feed]time.Duration{Frames: 10 * time.Second, Video: 5 * time.Minute}[feed]
+	if feed == Video && r.Repeats.Still > 0.25 { // it was seen standing still, and its pictures differed even so
+		patience = 30 * time.Second
+	}
+	return !feed.Live() || at.Sub(s.since) >= patience
 }

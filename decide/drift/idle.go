@@ -65,7 +65,7 @@ func (w *Watch) Glance(g Glance) []Change {
 	w.idle.blankSince = time.Time{}
 	// A blank picture without grain repeats by itself.
 	repeated := w.idle.standstill.repeats > 0 && (!blank || g.Whole.Noise > 0)
-	if sign := frozenByAll(references, w.idle.standstill, g.Feed, g.Time); repeated && sign != nil {
+	if sign := w.idle.standstill.judge(references, g.Feed, true, g.Time); repeated && sign != nil {
 		finding.Sign, finding.Since = *sign, w.idle.standstill.since
 		return w.seeIdle(finding, g)
 	}
@@ -79,7 +79,7 @@ func (w *Watch) seeIdle(f Finding, g Glance) []Change {
 	f.Detail += ", so no part can be seen"
 	changes := w.see(f, g.Time)
 	open := w.open(f.Cause)
-	open.Idle, open.Level = open.Idle || len(changes) > 0, g.Whole.Brightness
+	open.Idle, open.Level, open.Print = open.Idle || len(changes) > 0, g.Whole.Brightness, g.Zone.Print
 	return changes
 }
 

@@ -20,6 +20,7 @@ type Open struct {
 	// Idle is set if glances opened it, and then Level is the brightness of the last.
 	Idle  bool    `json:"idle,omitempty"`
 	Level float64 `json:"level,omitempty"`
+	Print uint64  `json:"print,omitempty"` // of the picture that is frozen
 }
 
 type relapse struct {
@@ -38,6 +39,11 @@ func (l *Ledger) open(cause Cause) *Open {
 		return l.Open[i]
 	}
 	return nil
+}
+
+// Blind reports whether the camera is known to show nothing, or nothing new.
+func (l *Ledger) Blind() bool {
+	return slices.ContainsFunc(l.Open, func(o *Open) bool { return o.Blind })
 }
 
 func (l *Ledger) troubled(by func(Cause) bool) bool {

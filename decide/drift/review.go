@@ -34,7 +34,9 @@ func (w *Watch) followBlindness(t *track, o Observation) []Change {
 	if references := append(slices.Clone(t.References), w.others(t)...); len(references) > 0 {
 		finding.Then = references[0].Example
 	}
-	return w.see(finding, o.Time)
+	changes := w.see(finding, o.Time)
+	w.open(finding.Cause).Print = o.Survey.Print
+	return changes
 }
 
 // review judges the window, and the scores with it.

@@ -59,6 +59,18 @@ func (t *Trend) note(o Observation) {
 // Overridden counts a label that contradicts its verdict.
 func (t *Trend) Overridden(now time.Time) { t.at(now, func(p *Point) { p.Overrides++ }) }
 
+// Reversed takes back the latest override.
+func (t *Trend) Reversed() {
+	for _, points := range [][]Point{t.Minutes, t.Hours} {
+		for i := range slices.Backward(points) {
+			if points[i].Overrides > 0 {
+				points[i].Overrides--
+				break
+			}
+		}
+	}
+}
+
 // Tally counts overrides.
 type Tally struct {
 	Inspections int `json:"inspections"`

@@ -77,27 +77,39 @@ func (w *Watch) Screen(o Observation) *Sign {
 	if !Measured(o.Survey) {
 		return nil
 	}
-	w.standstill.note(o.Survey, o.Part, o.Time)
+	if !o.Feed.Live() || !o.Time.Equal(w.standstill.last) { // one frame can answer triggers that came together
+		w.standstill.note(o.Survey, o.Part, o.Time)
+	}
 	t := w.find(o.Setting)
 	references := t.known()
 	if len(references) == 0 {
-		// A first baseline must not be one of darkness. But a person may say so, and a scene may be dark at night.
-		others := w.others(t)
-		night := o.OfScene && len(others) > 0 && !slices.ContainsFunc(w.Tracks, func(other *track) bool { return other != t && other.Shift == t.Shift })
-		if t.AskedBy != "" || night || !pitchDark(o.Survey) || len(others) == 0 && !o.Feed.Live() {
+		// A new SKU or shift is held to the others. But a person may say that it differs, and a scene may be dark at night.
+		references = w.others(t)
+		night := o.OfScene && len(references) > 0 && !slices.ContainsFunc(w.Tracks, func(other *track) bool { return other != t && other.Shift == t.Shift })
+		if t.AskedBy != "" || night && !w.Blind() {
 			return nil
 		}
-		references = others
 	}
-	if !slices.ContainsFunc(references, func(r *Reference) bool { return !r.blind(o.Survey, o.OfScene) }) {
+	if open := w.open(Frozen); open != nil && open.Print == o.Survey.Print { // a restart forgets the standstill, and not this
+		return new(open.Sign)
+	}
+	if w.seesNothing(references, o) {
 		return new(blindSign(o.Survey.Brightness))
 	}
-	return frozenByAll(references, w.standstill, o.Feed, o.Time)
+	return w.standstill.judge(references, o.Feed, o.OfScene, o.Time)
+}
+
+// seesNothing keeps darkness, and a fault that is known already, from becoming a first baseline.
+func (w *Watch) seesNothing(references []*Reference, o Observation) bool {
+	if len(references) == 0 {
+		return o.Feed.Live() && pitchDark(o.Survey) || w.Blind() && showsNothing(o.Survey)
+	}
+	return !slices.ContainsFunc(references, func(r *Reference) bool { return !r.blind(o.Survey, o.OfScene) })
 }
 
 // Observe takes inspections in their order, and returns the findings that open or clear.
 func (w *Watch) Observe(o Observation) []Change {
-	w.Trend.note(o)
+	w.note(o)
 	if !Measured(o.Survey) {
 		return nil
 	}

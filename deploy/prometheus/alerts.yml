@@ -1,4 +1,5 @@
-# Alert rules for stations that Prometheus scrapes as the job "andon". docs/runbook.md says what to do.
+# Alert rules for stations that Prometheus scrapes as the job "andon", and for hubs as "andon-hub".
+# docs/runbook.md says what to do.
 groups:
   - name: andon-station
     rules:
@@ -51,7 +52,7 @@ groups:
           summary: 'Parts pass camera {{ $labels.camera }} uninspected'
           runbook: 'docs/runbook.md#parts-are-missed'
       - alert: AndonNoInspections
-        expr: sum without (verdict) (increase(andon_inspections_total[15m])) == 0 and sum without (verdict) (increase(andon_inspections_total[1h])) > 100
+        expr: sum without (verdict) (increase(andon_inspections_total[15m])) == 0 and sum without (verdict) (increase(andon_inspections_total[12h])) > 20
         labels: {severity: info}
         annotations:
           summary: 'Rule {{ $labels.rule }} has seen no part for 15 minutes'
@@ -97,3 +98,19 @@ groups:
         annotations:
           summary: '{{ $labels.instance }} runs on an older config than its file'
           runbook: 'docs/runbook.md#a-policy-or-config-is-refused'
+  - name: andon-hub
+    rules:
+      - alert: AndonHubDown
+        expr: up{job="andon-hub"} == 0 or andon_hub_broker_connected == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: 'The hub {{ $labels.instance }} stores no records'
+          runbook: 'docs/runbook.md#the-hub-is-down'
+      - alert: AndonStationOffline
+        expr: max by (station) (andon_hub_station_online) == 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: 'The hub does not hear from station {{ $labels.station }}'
+          runbook: 'docs/runbook.md#records-do-not-leave'

@@ -79,11 +79,11 @@ tests:
             exp_annotations: {summary: 'Parts pass camera cam-07 uninspected', runbook: 'docs/runbook.md#parts-are-missed'}
   - interval: 1m
     input_series:
-      - {series: 'andon_inspections_total{instance="press-3:8470",job="andon",camera="cam-07",rule="crack",verdict="pass"}', values: 0+60x9 540+0x60}
+      - {series: 'andon_inspections_total{instance="press-3:8470",job="andon",camera="cam-07",rule="crack",verdict="pass"}', values: 0+3x9 27+0x300}
     alert_rule_test:
       - {alertname: AndonNoInspections, eval_time: 9m}
       - alertname: AndonNoInspections
-        eval_time: 40m
+        eval_time: 4h
         exp_alerts:
           - exp_labels: {severity: info, instance: 'press-3:8470', job: 'andon', camera: 'cam-07', rule: 'crack'}
             exp_annotations: {summary: 'Rule crack has seen no part for 15 minutes', runbook: 'docs/runbook.md#no-parts-are-seen'}
@@ -150,3 +150,20 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, instance: 'press-3:8470', job: 'andon'}
             exp_annotations: {summary: 'press-3:8470 runs on an older config than its file', runbook: 'docs/runbook.md#a-policy-or-config-is-refused'}
+  - interval: 1m
+    input_series:
+      - {series: 'andon_hub_broker_connected{instance="hub:8480",job="andon-hub"}', values: 1+0x9 0+0x60}
+      - {series: 'andon_hub_station_online{instance="hub:8480",job="andon-hub",station="press-3"}', values: 1+0x9 0+0x60}
+    alert_rule_test:
+      - {alertname: AndonHubDown, eval_time: 9m}
+      - {alertname: AndonStationOffline, eval_time: 9m}
+      - alertname: AndonHubDown
+        eval_time: 40m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: 'hub:8480', job: 'andon-hub'}
+            exp_annotations: {summary: 'The hub hub:8480 stores no records', runbook: 'docs/runbook.md#the-hub-is-down'}
+      - alertname: AndonStationOffline
+        eval_time: 40m
+        exp_alerts:
+          - exp_labels: {severity: warning, station: 'press-3'}
+            exp_annotations: {summary: 'The hub does not hear from station press-3', runbook: 'docs/runbook.md#records-do-not-leave'}

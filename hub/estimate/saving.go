@@ -66,7 +66,8 @@ func betweenLots(costs tune.Costs, pairs []Pair, sizes map[string]float64) float
 		total, size = total+saved[lot], size+sizes[lot]
 	}
 	for _, lot := range lots {
-		squares += math.Pow(saved[lot]-total*sizes[lot]/size, 2)
+		off := saved[lot] - total*sizes[lot]/size
+		squares += off * off
 	}
 	return distuv.UnitNormal.Quantile(0.975) * math.Sqrt(squares*float64(len(lots))/float64(len(lots)-1))
 }

@@ -15,6 +15,8 @@ import (
 
 // Claims are what a data set says about the hub's frames.
 type Claims struct {
+	// unboxed gives the folder of each picture in one where none has a file of boxes.
+	unboxed map[string]string
 	// byName holds each frame's classes of defect. None means good.
 	byName map[string][]string
 	// words are folders and tags. Each must be a known class, or a misspelt "good" would be a defect.

@@ -77,12 +77,18 @@ func Import(ctx context.Context, s *store.Store, claims *Claims, options ImportO
 	}
 	var labels []store.Label
 	for _, ref := range refs {
-		change, differs, err := claims.compare(ctx, s, ref)
+		now, err := s.Inspection(ctx, ref)
+		if err != nil {
+			return result, err
+		}
+		change, differs, err := claims.compare(ctx, s, now)
 		if err != nil {
 			return result, err
 		} else if !differs {
 			result.Unchanged++
 			continue
+		} else if side := claims.unboxed[nameOf(ref)]; side != "" {
+			return result, core.Invalidf("no picture in %.80s has a file of boxes, so its defects would all become good; put that folder's labels back", side)
 		}
 		history, err := s.Labels(ctx, ref)
 		if err != nil {
@@ -95,22 +101,14 @@ func Import(ctx context.Context, s *store.Store, claims *Claims, options ImportO
 		}
 		result.Changed = append(result.Changed, change)
 		labels = append(labels, store.Label{Station: ref.Station, Inspection: ref.ID, Source: store.Imported, Author: options.By, Label: change.Label, Class: change.Class})
-	}
-	if options.DryRun {
-		return result, nil
-	}
-	if _, err := s.AddLabels(ctx, labels); err != nil {
-		return result, err
-	}
-	for _, change := range result.Changed {
-		after, err := s.Inspection(ctx, change.Ref)
-		if err != nil {
-			return result, err
-		} else if after.Disputed {
+		if now.StandingWith(append(history, labels[len(labels)-1])).Disputed {
 			result.Disputed++
 		}
 	}
-	return result, nil
+	if !options.DryRun {
+		_, err = s.AddLabels(ctx, labels)
+	}
+	return result, err
 }
 
 // knownClasses gives the hub's spelling of each class, by its folder.
@@ -132,11 +130,8 @@ func knownClasses(ctx context.Context, s *store.Store, claims *Claims, added []s
 	return spelling, nil
 }
 
-func (c *Claims) compare(ctx context.Context, s *store.Store, ref store.Ref) (change Change, differs bool, err error) {
-	now, err := s.Inspection(ctx, ref)
-	if err != nil {
-		return change, false, err
-	}
+func (c *Claims) compare(ctx context.Context, s *store.Store, now store.Inspection) (change Change, differs bool, err error) {
+	ref := now.Ref
 	change = Change{Ref: ref, Was: now.Label, WasClass: now.LabelClass, Label: core.Good}
 	classes := c.byName[nameOf(ref)]
 	if len(classes) == 0 {

@@ -3,6 +3,7 @@ package export_test
 import (
 	"bytes"
 	"fmt"
+	"maps"
 	"path"
 	"strings"
 	"testing"
@@ -123,6 +124,15 @@ func TestBoxesDrawnAndRemoved(t *testing.T) {
 	}
 	_, err = d.importInto(t, s, export.ImportOptions{})
 	assert.ErrorContains(t, err, "every frame would count as good")
+}
+
+func TestASideWithoutItsBoxesDoesNotTurnGood(t *testing.T) {
+	t.Parallel()
+	s := stocked(t, boxed())
+	d := exported(t, s, export.YOLO)
+	maps.DeleteFunc(d.files, func(name string, _ *fstest.MapFile) bool { return strings.HasPrefix(name, "labels/train/") })
+	_, err := d.importInto(t, s, export.ImportOptions{})
+	assert.ErrorContains(t, err, "images/train has a file of boxes")
 }
 
 func TestAnOldExportDoesNotUndoLaterWork(t *testing.T) {

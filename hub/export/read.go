@@ -139,12 +139,20 @@ func (f *folder) boxes(claims *Claims, dataFile string) error {
 	if claims.boxed = true; len(claims.byName) == 0 {
 		return core.Invalidf("the data set has a data.yaml, but no file of boxes for any of the hub's frames; without those, every frame would count as good")
 	}
-	foreign := map[string]bool{}
+	foreign, labelled := map[string]bool{}, map[string]bool{}
+	for _, file := range pictures {
+		if _, has := claims.byName[nameIn(file)]; has {
+			labelled[path.Base(path.Dir(file))] = true
+		}
+	}
+	claims.unboxed = map[string]string{}
 	for _, file := range pictures {
 		if name := nameIn(file); name == "" {
 			foreign[path.Base(file)] = true
 		} else if _, seen := claims.byName[name]; !seen {
-			claims.byName[name] = nil
+			if claims.byName[name] = nil; !labelled[path.Base(path.Dir(file))] {
+				claims.unboxed[name] = path.Dir(file)
+			}
 		}
 	}
 	claims.foreign = len(foreign)

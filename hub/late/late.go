@@ -26,6 +26,9 @@ type Result struct {
 	Added   int `json:"added"`
 	Known   int `json:"known"` // imported before
 	Skipped int `json:"skipped"`
+	// Unlabelled rows were taken, and say neither good nor defect, so no figure counts them.
+	Unlabelled int      `json:"unlabelled"`
+	Unused     []string `json:"unused_columns,omitempty"`
 	// Reasons are those of the first rows that were skipped.
 	Reasons []Reason `json:"reasons"`
 }
@@ -39,32 +42,43 @@ type Reason struct {
 
 const maxReasons = 200
 
-// Import adds each row to the history of its part's last inspection. A row that cannot be read
+// Import adds each row to the history of one of its part's inspections. A row that cannot be read
 // stops it before anything is stored. The same row again changes nothing.
 func Import(ctx context.Context, s *store.Store, file io.Reader, defaults Defaults, by string) (Result, error) {
 	if err := defaults.Label.Validate(); err != nil && defaults.Label != "" {
 		return Result{}, core.Invalid(err)
 	}
-	entries, err := read(file, defaults)
+	entries, unused, err := read(file, defaults)
 	if err != nil {
 		return Result{}, err
 	}
-	result := Result{Rows: len(entries), Reasons: []Reason{}}
-	var found []store.Label
+	result := Result{Rows: len(entries), Unused: unused, Reasons: []Reason{}}
+	skip := func(e entry, why string) {
+		if result.Skipped++; len(result.Reasons) < maxReasons {
+			result.Reasons = append(result.Reasons, Reason{e.place, e.part, why})
+		}
+	}
+	var matched []entry
 	for _, e := range entries {
-		ref, why, err := e.match(ctx, s)
-		if err != nil {
+		e.said.ID = "late-" + wire.SHA256(wire.Encode(e.said))[:20]
+		if ref, why, err := e.match(ctx, s); err != nil {
 			return Result{}, err
 		} else if why != "" {
-			if result.Skipped++; len(result.Reasons) < maxReasons {
-				result.Reasons = append(result.Reasons, Reason{e.place, e.part, why})
-			}
-			continue
+			skip(e, why)
+		} else {
+			e.said.Station, e.said.Inspection, e.said.Author = ref.Station, ref.ID, by
+			matched = append(matched, e)
 		}
-		label := e.said
-		label.ID = "late-" + wire.SHA256(wire.Encode(label))[:20]
-		label.Station, label.Inspection, label.Author = ref.Station, ref.ID, by
-		found = append(found, label)
+	}
+	slices.SortStableFunc(matched, func(a, b entry) int { return a.date.Compare(b.date) })
+	var found []store.Label
+	unsettled := contradictions(matched)
+	for _, e := range matched {
+		if unsettled[e.ref()] {
+			skip(e, "another row says the opposite, and no date tells which is the later; add a column date, or remove one")
+		} else if found = append(found, e.said); e.said.Label == "" {
+			result.Unlabelled++
+		}
 	}
 	for some := range slices.Chunk(found, 500) {
 		added, err := s.AddLabels(ctx, some)
@@ -74,6 +88,23 @@ func Import(ctx context.Context, s *store.Store, file io.Reader, defaults Defaul
 		result.Added, result.Known = result.Added+added, result.Known+len(some)-added
 	}
 	return result, nil
+}
+
+func (e entry) ref() store.Ref { return store.Ref{Station: e.said.Station, ID: e.said.Inspection} }
+
+// contradictions finds the inspections whose last word is in doubt. The entries are in the order of their dates.
+func contradictions(entries []entry) map[store.Ref]bool {
+	last, doubtful := map[store.Ref]entry{}, map[store.Ref]bool{}
+	for _, e := range slices.Backward(entries) {
+		if later, has := last[e.ref()]; e.said.Label == "" {
+			continue
+		} else if !has {
+			last[e.ref()] = e
+		} else if later.said.Label != e.said.Label && (e.date.IsZero() || e.date.Equal(later.date)) {
+			doubtful[e.ref()] = true
+		}
+	}
+	return doubtful
 }
 
 // match never guesses between rules: a crack that comes back says nothing against the rule that
@@ -105,5 +136,24 @@ func (e entry) match(ctx context.Context, s *store.Store) (ref store.Ref, why st
 			return ref, fmt.Sprintf("it was inspected by %s on %s and by %s on %s; name the rule or the station", last.Rule, last.Station, other.Rule, other.Station), nil
 		}
 	}
-	return last.Ref, "", nil
+	return e.among(ctx, s, inspections)
+}
+
+// among chooses from a part's inspections, the newest first. A part that was reworked has passed
+// since, and what was wrong with it before is no escape.
+func (e entry) among(ctx context.Context, s *store.Store, inspections []store.Inspection) (ref store.Ref, why string, err error) {
+	for _, earlier := range inspections[1:] {
+		history, err := s.Labels(ctx, earlier.Ref)
+		if err != nil || slices.ContainsFunc(history, func(l store.Label) bool { return l.ID == e.said.ID }) {
+			return earlier.Ref, "", err
+		}
+	}
+	flagged := slices.IndexFunc(inspections, func(i store.Inspection) bool { return i.Verdict == core.Review || i.Verdict == core.Reject })
+	switch {
+	case flagged <= 0 || e.said.Disposition == "return":
+		return inspections[0].Ref, "", nil
+	case slices.Contains([]string{"scrap", "rework", "release"}, e.said.Disposition):
+		return inspections[flagged].Ref, "", nil
+	}
+	return ref, "it was flagged, and then inspected again; give the disposition scrap, rework, release or return, to say which inspection is meant", nil
 }

@@ -70,8 +70,42 @@ func TestAFaultyRowStoresNothing(t *testing.T) {
 func FuzzRead(f *testing.F) {
 	f.Add([]byte("part,disposition,label,cost,note\nP1,return,defect,1,x\n"))
 	f.Fuzz(func(t *testing.T, file []byte) {
-		if _, err := read(bytes.NewReader(file), Defaults{}); err != nil {
+		if _, _, err := read(bytes.NewReader(file), Defaults{}); err != nil {
 			require.ErrorIs(t, err, core.ErrInvalid)
 		}
 	})
+}
+
+func importing(t *testing.T, s *store.Store, file string, defaults Defaults) Result {
+	result, err := Import(t.Context(), s, strings.NewReader(file), defaults, "ada")
+	require.NoError(t, err)
+	return result
+}
+
+func TestAPartThatWasReworkedAndThenPassedIsNoEscape(t *testing.T) {
+	s := stock.Open(t, t.TempDir())
+	inspect := func(n int64, verdict core.Verdict) {
+		header := wire.Header{ID: string(verdict), Kind: wire.InspectionKind, Time: time.Unix(1e9+n, 0)}
+		record := wire.Inspection{Header: header, Rule: "crack", Verdict: verdict, Context: core.Context{core.Part: "P1"}}
+		require.NoError(t, s.Keep(t.Context(), []ingest.Delivery{{Station: "s", Header: header, JSON: wire.Encode(record)}}))
+	}
+	inspect(1, core.Reject)
+	assert.Equal(t, 1, importing(t, s, "part,label\nP1,defect\n", Defaults{}).Added)
+	inspect(2, core.Pass)
+	assert.Equal(t, 1, importing(t, s, "part,label\nP1,defect\n", Defaults{}).Known)
+	assert.Equal(t, 1, importing(t, s, "part,label,disposition\nP1,defect,Reworked\n", Defaults{}).Added)
+	assert.Contains(t, importing(t, s, "part,label,note\nP1,defect,burr\n", Defaults{}).Reasons[0].Why, "give the disposition")
+	assert.Equal(t, "rework", standingOf(t, s, "reject").Disposition)
+	assert.Empty(t, standingOf(t, s, "pass").Label)
+
+	importing(t, s, "part,disposition\nP1,Customer return\n", Defaults{Label: core.Good})
+	assert.Equal(t, core.Defect, standingOf(t, s, "pass").Label)
+}
+
+func TestOnlyADateSettlesRowsThatContradict(t *testing.T) {
+	s := filled(t)
+	assert.Equal(t, 2, importing(t, s, "part,label\nP2,defect\nP2,good\n", Defaults{}).Skipped)
+	result := importing(t, s, "Date;part;label;disposition;status\n09.01.2027;P2;defect;;\n05.01.2027;P2;good;;\n;P1;;hold;defect\n", Defaults{})
+	assert.Equal(t, Result{Rows: 3, Added: 3, Unlabelled: 1, Unused: []string{"status"}, Reasons: []Reason{}}, result)
+	assert.Equal(t, core.Defect, standingOf(t, s, "2").Label)
 }

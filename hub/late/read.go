@@ -3,7 +3,9 @@ package late
 import (
 	"cmp"
 	"io"
+	"slices"
 	"strings"
+	"time"
 
 	"andon/hub/store"
 	"andon/internal/core"
@@ -21,12 +23,13 @@ type entry struct {
 	place, part string
 	only        store.RuleRef
 	said        store.Label
+	date        time.Time // zero if there is none, or it cannot be read
 }
 
 var partNames = []string{"part", "part id", "serial", "serial number", "serial no"}
 
 // columns are -1 where the file has none.
-type columns struct{ part, label, disposition, cost, class, note, station, rule int }
+type columns struct{ part, label, disposition, cost, class, note, station, rule, date int }
 
 func findColumns(h table.Header) (c columns, err error) {
 	find := func(names ...string) int {
@@ -36,7 +39,10 @@ func findColumns(h table.Header) (c columns, err error) {
 	}
 	c = columns{
 		find(partNames...), find("label", "result"), find("disposition", "action"), find("cost", "paid"),
-		find("class", "defect class", "defect type"), find("note", "notes", "comment"), find("station"), find("rule"),
+		find("class", "defect class", "defect type"), find("note", "notes", "comment"), find("station"), find("rule"), -1,
+	}
+	if date, err := h.Find("date", "time", "timestamp"); err == nil { // it is seldom needed, so several are no fault
+		c.date = date
 	}
 	if err == nil && c.part < 0 {
 		err = core.Invalidf("no column is called part, part id or serial; the file has %s", h)
@@ -49,36 +55,48 @@ var (
 		"good": core.Good, "ok": core.Good, "pass": core.Good, "nofaultfound": core.Good, "nff": core.Good,
 		"defect": core.Defect, "defective": core.Defect, "bad": core.Defect, "ng": core.Defect, "nok": core.Defect, "fail": core.Defect,
 	}
-	dispositions = map[string]string{"scrapped": "scrap", "reworked": "rework", "released": "release", "returned": "return"}
+	dispositions = map[string]string{"scrapped": "scrap", "reworked": "rework", "released": "release", "returned": "return", "returns": "return", "customerreturn": "return", "rma": "return"}
 )
 
-func read(file io.Reader, defaults Defaults) (entries []entry, err error) {
+// unused names the columns that are not read.
+func (c columns) unused(h table.Header) (names []string) {
+	for i, name := range h {
+		if name != "" && !slices.Contains([]int{c.part, c.label, c.disposition, c.cost, c.class, c.note, c.station, c.rule, c.date}, i) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+func read(file io.Reader, defaults Defaults) (entries []entry, unused []string, err error) {
 	t, err := table.Read(file, table.Options{MaxBytes: MaxBytes, IsHeader: func(h table.Header) bool {
 		column, err := h.Find(partNames...)
 		return column >= 0 || err != nil
 	}})
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	c, err := findColumns(t.Header)
 	if err != nil {
-		return nil, core.Invalid(err)
+		return nil, nil, core.Invalid(err)
 	}
-	number := t.Numbers(table.AnyDecimal, c.cost)
+	number, date := t.Numbers(table.AnyDecimal, c.cost), t.Times(table.AnyOrder, c.date)
 	for row, err := range t.Rows() {
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		} else if len(entries) == MaxRows {
-			return nil, core.Invalidf("the file has more than %d rows; split it", MaxRows)
+			return nil, nil, core.Invalidf("the file has more than %d rows; split it", MaxRows)
 		}
 		e, err := c.entry(row, defaults, number)
 		if err != nil {
-			return nil, core.Invalid(t.At(row, err))
+			return nil, nil, core.Invalid(t.At(row, err))
 		}
-		e.place = t.Place(row.Line)
+		if e.place = t.Place(row.Line); c.date >= 0 {
+			e.date, _ = date(row.Cell(c.date))
+		}
 		entries = append(entries, e)
 	}
-	return entries, nil
+	return entries, c.unused(t.Header), nil
 }
 
 func (c columns) entry(row table.Row, defaults Defaults, number func(string) (float64, error)) (entry, error) {
@@ -93,10 +111,10 @@ func (c columns) entry(row table.Row, defaults Defaults, number func(string) (fl
 	if word != "" && said.Label == "" {
 		return entry{}, core.Invalidf("%.40q is no label; write good or defect", word)
 	}
-	said.Label, said.Disposition = cmp.Or(said.Label, defaults.Label), cmp.Or(dispositions[said.Disposition], said.Disposition)
-	if said.Label == "" && said.Disposition == "return" {
-		said.Label = core.Defect
+	if said.Disposition = cmp.Or(dispositions[table.Key(said.Disposition)], said.Disposition); said.Disposition == "return" {
+		defaults.Label = core.Defect
 	}
+	said.Label = cmp.Or(said.Label, defaults.Label)
 	if cost := cell(c.cost); cost != "" {
 		paid, err := number(cost)
 		if err != nil {

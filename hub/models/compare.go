@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"andon/decide"
 	"andon/hub/estimate"
 	"andon/hub/export/split"
 	"andon/hub/store"
@@ -47,7 +48,7 @@ func (w *Workshop) compare(ctx context.Context, c *Candidate, subject thresholds
 			return err
 		}
 		for n := range sets[i].rows {
-			if err := w.score(ctx, model, &sets[i].rows[n]); err != nil {
+			if err := w.score(ctx, model, subject.Running.Focus, &sets[i].rows[n]); err != nil {
 				return err
 			}
 			progress.Done++
@@ -72,7 +73,7 @@ func (w *Workshop) compare(ctx context.Context, c *Candidate, subject thresholds
 	return nil
 }
 
-func (w *Workshop) score(ctx context.Context, model *infer.Model, r *row) error {
+func (w *Workshop) score(ctx context.Context, model *infer.Model, focus decide.Focus, r *row) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
@@ -83,7 +84,7 @@ func (w *Workshop) score(ctx context.Context, model *infer.Model, r *row) error 
 	defer picture.Close()
 	evidence, err := model.Score(picture)
 	if err == nil {
-		r.fresh = evidence.Top().Score
+		r.fresh = focus.Score(evidence)
 	}
 	return err
 }

@@ -33,12 +33,8 @@ func (s set) differences(costs tune.Costs, candidate *Contender) []Difference {
 	return append(found[false], found[true]...)
 }
 
-// HeatMap is a JPEG of a frame, tinted by what a candidate makes of it.
-func (w *Workshop) HeatMap(ctx context.Context, candidate string, of store.Ref) (jpeg []byte, err error) {
-	hash, err := w.modelOf(ctx, candidate)
-	if err != nil {
-		return nil, err
-	}
+// HeatMap is a JPEG of a frame, tinted by what a model that the hub holds makes of it.
+func (w *Workshop) HeatMap(ctx context.Context, hash core.ModelHash, of store.Ref) (jpeg []byte, err error) {
 	err = w.easel.take(ctx, func() error {
 		frame, err := w.load(ctx, of)
 		if err != nil {

@@ -41,6 +41,9 @@ func (w *Workshop) Retrain(ctx context.Context, from Source, by string) (Candida
 }
 
 func (w *Workshop) retrain(ctx context.Context, c *Candidate, subject thresholds.Subject, report func(Progress)) error {
+	if focus := subject.Running.Focus; len(focus.Expect) > 0 || !focus.Concerns(string(core.Defect)) {
+		return core.Invalidf("the rule looks for certain classes, and a retrained model knows only good and defect; train a detector on an export and upload it, or take classes and expect out of the rule")
+	}
 	all, err := w.frames(ctx, c.Source, subject)
 	if err != nil {
 		return err
@@ -50,7 +53,8 @@ func (w *Workshop) retrain(ctx context.Context, c *Candidate, subject thresholds
 		return err
 	}
 	if c.Learned = sides[split.Train].tally(); c.Learned.Good < teach.MinGood {
-		return core.Invalidf("of the rule's %d labelled frames, the older ones, which are learned from, hold %d good parts, and teaching needs %d; label more in Review", len(all), c.Learned.Good, teach.MinGood)
+		return core.Invalidf("of the rule's %d labelled frames, the older ones, which are learned from, hold %d good parts, and teaching needs %d; "+
+			"label more in Review, and from more than these %d lots, since the newest are held out whole", len(all), c.Learned.Good, teach.MinGood, all.tally().Lots)
 	}
 	c.LearnedUntil = c.Learned.To
 	if err := w.teach(ctx, c, sides[split.Train], report); err != nil {

@@ -42,6 +42,7 @@ type Order struct {
 	Reason   string   `json:"reason"`
 	// Anyway is needed for a candidate that is not recommended, or was compared with another model than a station runs.
 	Anyway bool `json:"anyway,omitempty"`
+	thresholds.Consent
 }
 
 // Rollout finds one.
@@ -77,7 +78,11 @@ func (w *Workshop) RollOut(ctx context.Context, candidate string, order Order, b
 	if err != nil {
 		return Rollout{}, err
 	}
-	change := store.Change{Kind: store.ModelChange, Author: by, Rule: c.Rule, Summary: "Switched to model " + c.Model.Short(), Reason: order.Reason}
+	note, err := order.CheckLines(ctx, w.Store, order.Stations, c.Rule, policy)
+	if err != nil {
+		return Rollout{}, err
+	}
+	change := store.Change{Kind: store.ModelChange, Author: by, Rule: c.Rule, Summary: "Switched to model " + c.Model.Short() + note, Reason: order.Reason}
 	if !c.Comparison.Recommended {
 		if change.Summary += ", which was not recommended"; !order.Anyway {
 			return Rollout{}, core.Invalidf(`the candidate is not recommended; try it in shadow, or roll it out with "anyway"`)

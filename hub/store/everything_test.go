@@ -42,7 +42,7 @@ func fill(t *testing.T, s *Store) {
 	ok(s.NoteStatuses(ctx, []Report{{Station: "s", Status: wire.Status{Presence: wire.Presence{Online: true}, Epoch: "e"}}}))
 	ok(s.PresumeOffline(ctx, func(string) bool { return false }))
 	ok(s.NotePolicy(ctx, "s", []byte(`{"version": 1, "rules": {}}`), decide.Policy{Version: 1}))
-	must(s.Push(ctx, Change{Kind: PushChange, Remainder: &Remainder{Stations: []string{"later"}, Policy: decide.RulePolicy{Model: someModel, Thresholds: &decide.Thresholds{ReviewAt: 0.4, RejectAt: 0.8}}}}, []string{"s"}, func(Station, *Policy, int64) (Policy, error) {
+	must(s.Push(ctx, Change{Kind: PushChange, Remainder: &Remainder{Stations: []string{"later"}, Policy: decide.RulePolicy{Thresholds: &decide.Thresholds{ReviewAt: 0.4, RejectAt: 0.8}}}}, []string{"s"}, func(Station, *Policy, int64) (Policy, error) {
 		return Policy{Body: `{"version": 2, "rules": {}}`}, nil
 	}))
 	ok(s.SetCosts(ctx, RuleRef{"s", "crack"}, estimate.Costs{}, Change{Kind: CostsChange}))

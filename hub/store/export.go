@@ -2,11 +2,15 @@ package store
 
 import "context"
 
-// LabelledFrames lists inspections that have both a frame and a label, the oldest first.
+// looked holds where a label was given with the picture in view. A return is no reason to teach a
+// model a picture in which its defect may not show.
+const looked = `EXISTS (SELECT 1 FROM labels AS l WHERE l.station = inspections.station AND l.inspection = inspections.id AND l.source <> 'late' AND NOT l.undone)`
+
+// LabelledFrames lists inspections that have a frame, and a label from someone who saw it, the oldest first.
 func (s *Store) LabelledFrames(ctx context.Context, f Filter, limit int) ([]Inspection, error) {
 	f.Framed = true
 	w := f.inspections()
-	w.and("label <> ''")
+	w.and("label <> '' AND " + looked)
 	return all[Inspection](ctx, s.db, `SELECT * FROM inspections`+w.String()+` ORDER BY time, station, id LIMIT ?`, append(w.args, limit)...)
 }
 
@@ -32,5 +36,5 @@ type LabelledRule struct {
 func (s *Store) LabelledRules(ctx context.Context) ([]LabelledRule, error) {
 	return all[LabelledRule](ctx, s.db, `SELECT station, rule,
 		COUNT(*) FILTER (WHERE label = 'good') AS good, COUNT(*) FILTER (WHERE label = 'defect') AS defects
-		FROM inspections WHERE label <> '' AND label <> 'unsure' AND framed AND NOT disputed GROUP BY station, rule ORDER BY station, rule`)
+		FROM inspections WHERE label <> '' AND label <> 'unsure' AND framed AND NOT disputed AND `+looked+` GROUP BY station, rule ORDER BY station, rule`)
 }

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/jmoiron/sqlx"
 
@@ -99,6 +100,8 @@ func settlePolicies(ctx context.Context, tx *sqlx.Tx, station Station, newFolder
 	status, gone := station.Status, PolicyReplaced
 	if newFolder {
 		gone = PolicyWaiting
+	} else if err := logWithdrawal(ctx, tx, station); err != nil {
+		return err
 	}
 	const set = `UPDATE policies SET state = ?, refusal = ? WHERE station = ? AND `
 	err := errors.Join(
@@ -108,4 +111,15 @@ func settlePolicies(ctx context.Context, tx *sqlx.Tx, station Station, newFolder
 		err = errors.Join(err, run(ctx, tx, set+`state = 'waiting' AND sha256 = ?`, PolicyRefused, refused.Reason, station.Name, refused.SHA256))
 	}
 	return errors.Join(err, run(ctx, tx, set+`state = 'waiting' AND version <= ?`, PolicyReplaced, "", station.Name, status.PolicyVersion))
+}
+
+// logWithdrawal notes that someone at the station has reset its policy, or rolled its model back.
+func logWithdrawal(ctx context.Context, tx *sqlx.Tx, station Station) error {
+	version, err := one[int64](ctx, tx, `SELECT version FROM policies WHERE station = ? AND state = 'in_force' AND version > ?`, station.Name, station.Status.PolicyVersion)
+	if errors.Is(err, ErrNotFound) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return insertChange(ctx, tx, &Change{Kind: OutsideChange, Summary: fmt.Sprintf("Station %s took back policy %d on site", station.Name, version)})
 }

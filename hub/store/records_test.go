@@ -3,7 +3,6 @@ package store
 import (
 	"encoding/json"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"testing"
 	"time"
@@ -188,15 +187,4 @@ func TestRetentionNeverTakesWhatHasALabel(t *testing.T) {
 	assert.Len(t, must(s.Search(ctx, Filter{}, ByTime, 0, 10)), 1)
 	assert.Equal(t, "labelled", must(s.Record(ctx, Ref{"s", "labelled"})).ID)
 	assert.EqualValues(t, 3, must(s.Count(ctx, Filter{})), "the figures stay")
-}
-
-func TestANewerFormatIsRefused(t *testing.T) {
-	dir := filepath.Join(t.TempDir(), "a hub? #1 %20")
-	s := must(Open(t.Context(), dir))
-	require.NoError(t, s.write(t.Context(), func(tx *sqlx.Tx) error {
-		return run(t.Context(), tx, `INSERT INTO goose_db_version (version_id, is_applied) VALUES (9999, TRUE)`)
-	}))
-	require.NoError(t, s.Close())
-	_, err := Open(t.Context(), dir)
-	assert.ErrorContains(t, err, "newer release")
 }

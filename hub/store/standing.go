@@ -8,6 +8,9 @@ import (
 	"andon/internal/core"
 )
 
+// StandingWith is what the inspection would come to with those labels.
+func (i Inspection) StandingWith(labels []Label) Standing { return standing(i.Sample, labels) }
+
 // standing works out what labels come to. They are in the order of their turns.
 //
 // The line, the hub and the late records each have one voice: their last word. A settlement

@@ -1,6 +1,7 @@
 package thresholds
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -76,7 +77,7 @@ func withThresholds(station store.Station, rule string, old, pushed decide.RuleP
 }
 
 // restore gives a rule what it had before a policy was sent. It leaves alone a trial that the policy
-// did not start, and refuses to take back a model that came later.
+// did not start, and refuses to take back what came later.
 func restore(station store.Station, rule string, sent store.Policy, now decide.RulePolicy) (*decide.RulePolicy, error) {
 	var before decide.RulePolicy
 	whole, err := decide.ParsePolicy([]byte(sent.Body))
@@ -86,18 +87,29 @@ func restore(station store.Station, rule string, sent store.Policy, now decide.R
 	if err != nil {
 		return nil, err
 	}
-	after := whole.Rules[rule]
+	after, restored := whole.Rules[rule], before
 	switch {
 	case now.Model != after.Model && now.Model != before.Model && slices.Contains(station.Status.Staged, now.Model):
 		return nil, core.Invalidf("station %s has been given model %s since, and this would take it back too; roll that change back first", station.Name, now.Model.Short())
 	case before.Model != "" && !Has(station.Status, rule, before.Model):
 		return nil, core.Invalidf("the earlier thresholds of station %s were for model %s, which it no longer runs or keeps; push new ones", station.Name, before.Model.Short())
 	}
-	started := TrialOf(after) != TrialOf(before) && TrialOf(after) == TrialOf(now)
-	if before.Trial = now.Trial; started {
-		before.Trial = nil
+	if same(before, after) { // it only began or ended a trial
+		restored = now
+	} else if !same(now, after) {
+		return nil, core.Invalidf("the rule has been changed since on station %s, and this would take that back too; roll the later change back first, or push new thresholds", station.Name)
 	}
-	return &before, nil
+	started := TrialOf(after) != TrialOf(before) && TrialOf(after) == TrialOf(now)
+	if restored.Trial = now.Trial; started {
+		restored.Trial = nil
+	}
+	return &restored, nil
+}
+
+// same leaves trials aside.
+func same(a, b decide.RulePolicy) bool {
+	a.Trial, b.Trial = nil, nil
+	return bytes.Equal(wire.Encode(a), wire.Encode(b))
 }
 
 // TrialOf is the name of a rule's trial, or "".

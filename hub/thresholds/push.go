@@ -26,6 +26,7 @@ type Request struct {
 	// Policy replaces the rule's lines for its model. An audit rate or a trial that it leaves out stays as it is.
 	Policy decide.RulePolicy `json:"policy"`
 	Reason string            `json:"reason"`
+	Consent
 }
 
 // CheckReason refuses a change that gives none.
@@ -58,7 +59,11 @@ func Push(ctx context.Context, s *store.Store, r Request, by string) (store.Chan
 	if err != nil {
 		return store.Change{}, err
 	}
-	change := r.change(by, "")
+	note, err := r.CheckLines(ctx, s, stations, r.Rule, r.Policy)
+	if err != nil {
+		return store.Change{}, err
+	}
+	change := r.change(by, note)
 	if r.Group != "" {
 		change.Summary += ", for the group " + r.Group + leavingOut(leftOut)
 	}

@@ -115,6 +115,10 @@ func TestWhatTheHubSendsAgain(t *testing.T) {
 	p.report()
 	state, _ = p.wanted()
 	assert.Empty(t, state, "a reset at the station stands")
+	changes, err := p.store.Changes(t.Context(), store.Latest, 9)
+	require.NoError(t, err)
+	assert.Equal(t, "Station s took back policy 1 on site", changes[0].Summary)
+	assert.Len(t, changes, 3, "a new disk is no change")
 }
 
 func TestAPolicyThatTheHubHasNotSeenIsNotUndone(t *testing.T) {
@@ -124,4 +128,39 @@ func TestAPolicyThatTheHubHasNotSeenIsNotUndone(t *testing.T) {
 	_, err := p.try("crack", model("a"), 0.5)
 	assert.ErrorContains(t, err, "never seen")
 	assert.EqualValues(t, 10, p.push("dent", model("c"), 0.5).Policies[0].Version)
+}
+
+func TestARollbackNeverTakesALaterChangeWithIt(t *testing.T) {
+	p := play(t)
+	p.push("dent", model("c"), 0.6)
+	second, third := p.push("dent", model("c"), 0.5), p.push("dent", model("c"), 0.3)
+	_, err := RollBack(t.Context(), p.store, second.ID, "why", "ada")
+	assert.ErrorContains(t, err, "roll the later change back first")
+	for _, change := range []store.Change{third, second} {
+		_, err = RollBack(t.Context(), p.store, change.ID, "why", "ada")
+		require.NoError(t, err)
+	}
+	_, lines := p.wanted()
+	assert.EqualValues(t, 0.6, lines[model("c")])
+}
+
+func TestFurtherLinesEndOnlyWithConsent(t *testing.T) {
+	p := play(t)
+	p.status.Rules["dent"] = wire.RuleStatus{Model: model("c"), FurtherLines: 1}
+	p.report()
+	_, err := p.try("dent", model("c"), 0.3)
+	assert.ErrorContains(t, err, "has 1 line for single", "the config's")
+
+	pair := decide.Thresholds{ReviewAt: 0.1, RejectAt: 0.2}
+	request := Request{Stations: []string{"s"}, Rule: "dent", Reason: "why", Consent: Consent{EndLines: true},
+		Policy: decide.RulePolicy{Model: model("c"), Thresholds: &pair, When: []decide.Line{{Context: core.Context{core.SKU: "SAFETY"}, Thresholds: pair}}}}
+	change, err := Push(t.Context(), p.store, request, "ada")
+	require.NoError(t, err)
+	assert.Contains(t, change.Summary, "ending lines")
+	_, err = p.try("dent", model("c"), 0.3)
+	assert.ErrorContains(t, err, "has 1 line for single", "the pushed one")
+
+	request.EndLines = false
+	_, err = Push(t.Context(), p.store, request, "ada")
+	assert.NoError(t, err, "the line is given anew")
 }

@@ -35,6 +35,7 @@ type Plan struct {
 	Controls     []string `json:"controls,omitempty"`
 	MaxAlarmRate float64  `json:"max_alarm_rate,omitempty"`
 	Reason       string   `json:"reason"`
+	thresholds.Consent
 }
 
 // Trial is a plan that was started. Its stations know it by its ID.
@@ -59,6 +60,11 @@ func (d Desk) Start(ctx context.Context, plan Plan, by string) (t Trial, err err
 	}
 	if t.Policy, err = d.policy(ctx, plan, t.Against); err != nil {
 		return t, err
+	}
+	if plan.Mode != decide.InShadow { // its one pair of thresholds will decide parts of every kind
+		if _, err := plan.CheckLines(ctx, d.Store, plan.Stations, plan.Rule, t.Policy); err != nil {
+			return t, err
+		}
 	}
 	tried := &decide.Trial{Name: t.ID, Mode: plan.Mode, Share: plan.Share, MaxAlarmRate: plan.MaxAlarmRate, Candidate: t.Policy}
 	if err := new(decide.RulePolicy).UnmarshalJSON(wire.Encode(decide.RulePolicy{Trial: tried})); err != nil {
@@ -118,7 +124,7 @@ func (d Desk) policy(ctx context.Context, plan Plan, running core.ModelHash) (de
 	case plan.Thresholds != nil:
 		return decide.RulePolicy{Model: running, Thresholds: plan.Thresholds}, nil
 	}
-	candidate, err := d.Workshop.Candidate(ctx, plan.Candidate)
+	candidate, err := d.Candidate(ctx, plan.Candidate)
 	if err != nil {
 		return decide.RulePolicy{}, err
 	} else if candidate.Rule != plan.Rule {
@@ -137,23 +143,35 @@ func (d Desk) List(ctx context.Context) ([]Trial, error) {
 	return list, err
 }
 
-// Promote makes the candidate the rule's own, on the trial's stations and its controls.
-// Unless the report recommends that, it needs anyway.
-func (d Desk) Promote(ctx context.Context, id, reason string, anyway bool, by string) (models.Rollout, error) {
+// Promotion asks for a trial's candidate to become the rule's own.
+type Promotion struct {
+	Reason string `json:"reason"`
+	// Anyway is needed unless the report recommends that.
+	Anyway bool `json:"anyway"`
+	thresholds.Consent
+}
+
+// Promote does that on the trial's stations and its controls.
+func (d Desk) Promote(ctx context.Context, id string, p Promotion, by string) (models.Rollout, error) {
 	r, err := d.Report(ctx, id)
 	if err != nil {
 		return models.Rollout{}, err
 	} else if len(r.active()) == 0 {
 		return models.Rollout{}, errNotRunning
 	}
-	change := store.Change{Kind: store.ModelChange, Author: by, Rule: r.Rule, Summary: "Promoted the candidate of " + id, Reason: reason}
+	stations := slices.Concat(r.active(), r.Controls)
+	note, err := p.CheckLines(ctx, d.Store, stations, r.Rule, r.Policy)
+	if err != nil {
+		return models.Rollout{}, err
+	}
+	change := store.Change{Kind: store.ModelChange, Author: by, Rule: r.Rule, Summary: "Promoted the candidate of " + id + note, Reason: p.Reason}
 	if !r.Recommended {
-		if change.Summary += ", which was not recommended"; !anyway {
+		if change.Summary += ", which was not recommended"; !p.Anyway {
 			return models.Rollout{}, core.Invalidf(`the trial does not show that the candidate is better; let it run, or promote it with "anyway"`)
 		}
 	}
 	return d.Send(ctx, models.Dispatch{
-		Change: change, Model: r.Policy.Model, Stations: slices.Concat(r.active(), r.Controls),
+		Change: change, Model: r.Policy.Model, Stations: stations,
 		Edit: func(station store.Station, old decide.RulePolicy) (decide.RulePolicy, error) {
 			return thresholds.WithModel(station.Status.Rules[r.Rule], old, r.Policy), free(station, old, id)
 		},

@@ -74,6 +74,10 @@ func (s *server) push(r *http.Request, request thresholds.Request) (store.Change
 	return thresholds.Push(r.Context(), s.Store, request, access.PersonOf(r.Context()).Name)
 }
 
+func (f *fields) consent() thresholds.Consent {
+	return thresholds.Consent{EndLines: f.flag("end_further_lines")}
+}
+
 // pushForm takes a whole policy as JSON, or a pair of thresholds.
 func (s *server) pushForm(r *http.Request) (_ string, err error) {
 	f := &fields{r: r}
@@ -85,7 +89,7 @@ func (s *server) pushForm(r *http.Request) (_ string, err error) {
 	if err = cmp.Or(f.err, err); err != nil {
 		return "", err
 	}
-	change, err := s.push(r, thresholds.Request{Stations: r.Form["station"], Group: f.text("group"), First: first, Rule: f.text("rule"), Policy: policy, Reason: f.text("reason")})
+	change, err := s.push(r, thresholds.Request{Stations: r.Form["station"], Group: f.text("group"), First: first, Rule: f.text("rule"), Policy: policy, Reason: f.text("reason"), Consent: f.consent()})
 	return "/changes/" + change.ID, err
 }
 

@@ -152,7 +152,20 @@ func (s *server) bundle(r *http.Request) ([]byte, error) {
 }
 
 func (s *server) heatMap(r *http.Request) ([]byte, error) {
-	return s.Models.HeatMap(r.Context(), r.PathValue("id"), store.Ref{Station: r.PathValue("station"), ID: r.PathValue("inspection")})
+	c, err := s.Models.Candidate(r.Context(), r.PathValue("id"))
+	if err != nil {
+		return nil, err
+	}
+	return s.Models.HeatMap(r.Context(), c.Model, store.Ref{Station: r.PathValue("station"), ID: r.PathValue("inspection")})
+}
+
+// ownHeatMap is by the model that made the inspection.
+func (s *server) ownHeatMap(r *http.Request) ([]byte, error) {
+	i, err := s.Store.Inspection(r.Context(), store.Ref{Station: r.PathValue("station"), ID: r.PathValue("id")})
+	if err != nil {
+		return nil, err
+	}
+	return s.Models.HeatMap(r.Context(), i.Model, i.Ref)
 }
 
 func (s *server) sites(r *http.Request, rule string) ([]thresholds.Subject, error) {
@@ -174,7 +187,7 @@ func (s *server) rollOut(r *http.Request, order models.Order) (models.Rollout, e
 
 func (s *server) rollOutForm(r *http.Request) (string, error) {
 	f := &fields{r: r}
-	order := models.Order{Reason: f.text("reason"), Anyway: f.flag("anyway")}
+	order := models.Order{Reason: f.text("reason"), Anyway: f.flag("anyway"), Consent: f.consent()}
 	if order.Stations = r.Form["station"]; f.err != nil {
 		return "", f.err
 	}

@@ -28,6 +28,7 @@ func (s *server) routes() []route {
 	return slices.Concat(s.accessRoutes(), s.exportRoutes(), s.modelRoutes(), s.trialRoutes(), s.groupRoutes(), []route{
 		{"GET /assets/", anyone, s.assets},
 		{"GET /healthz", anyone, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte("ok\n")) })},
+		{"GET /metrics", reviewer, s.metrics()},
 		{"/", reviewer, api(s, noSuchPage)},
 
 		{"GET /{$}", reviewer, page(s, "overview", s.overview)},
@@ -50,6 +51,7 @@ func (s *server) routes() []route {
 		{"GET " + oneInspection, reviewer, page(s, "inspection", s.inspection)},
 		{"GET /api/v1" + oneInspection, reviewer, api(s, s.inspection)},
 		{"GET /api/v1" + oneInspection + "/frame", reviewer, http.HandlerFunc(s.picture)},
+		{"GET /api/v1" + oneInspection + "/heat", reviewer, file(s, "image/jpeg", s.ownHeatMap)},
 		{"POST " + oneInspection + "/pull", reviewer, form(s, backToInspection(s.pullOne))},
 		{"POST /api/v1" + oneInspection + "/pull", reviewer, api(s, s.pullOne)},
 		{"POST " + oneInspection + "/labels", reviewer, form(s, backToInspection(withLabelForm(s.label)))},

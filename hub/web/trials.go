@@ -47,7 +47,7 @@ func (s *server) startTrial(r *http.Request, plan trials.Plan) (trials.Trial, er
 func (s *server) startTrialForm(r *http.Request) (string, error) {
 	f := &fields{r: r}
 	plan := trials.Plan{
-		Rule: f.text("rule"), Candidate: f.text("candidate"), Thresholds: f.thresholds(), Reason: f.text("reason"),
+		Rule: f.text("rule"), Candidate: f.text("candidate"), Thresholds: f.thresholds(), Reason: f.text("reason"), Consent: f.consent(),
 		Mode: oneOf(f, "mode", decide.InShadow, decide.ByLot, decide.ByStation), MaxAlarmRate: *cmp.Or(f.percentage("max_alarm_rate"), new(0.0)),
 	}
 	if plan.Stations = r.Form["station"]; plan.Mode == decide.ByLot {
@@ -62,21 +62,25 @@ func (s *server) startTrialForm(r *http.Request) (string, error) {
 	return "/trials/" + trial.ID, err
 }
 
-func (s *server) trial(r *http.Request) (trials.Report, error) {
-	return s.desk().Report(r.Context(), r.PathValue("id"))
+type trialView struct {
+	trials.Report
+	Subjects []thresholds.Subject `json:"-"` // its rule on every station
 }
 
-type promoteRequest struct {
-	Reason string `json:"reason"`
-	Anyway bool   `json:"anyway"`
+func (s *server) trial(r *http.Request) (view trialView, err error) {
+	if view.Report, err = s.desk().Report(r.Context(), r.PathValue("id")); err == nil {
+		view.Subjects, err = s.sites(r, view.Rule)
+	}
+	return view, err
 }
 
-func (s *server) promote(r *http.Request, request promoteRequest) (models.Rollout, error) {
-	return s.desk().Promote(r.Context(), r.PathValue("id"), request.Reason, request.Anyway, author(r))
+func (s *server) promote(r *http.Request, promotion trials.Promotion) (models.Rollout, error) {
+	return s.desk().Promote(r.Context(), r.PathValue("id"), promotion, author(r))
 }
 
 func (s *server) promoteForm(r *http.Request) (string, error) {
-	rollout, err := s.promote(r, promoteRequest{r.FormValue("reason"), r.FormValue("anyway") == "true"})
+	f := &fields{r: r}
+	rollout, err := s.promote(r, trials.Promotion{Reason: f.text("reason"), Anyway: f.flag("anyway"), Consent: f.consent()})
 	return "/rollouts/" + rollout.ID, err
 }
 

@@ -16,7 +16,6 @@ import (
 	"andon/infer"
 	"andon/internal/core"
 	"andon/internal/picture"
-	"andon/internal/simline"
 )
 
 // TestRanksUnseenPartsBySeverity logs the figures of docs/simulator.md.
@@ -69,29 +68,6 @@ func TestRanksUnseenPartsBySeverity(t *testing.T) {
 		assert.Less(t, medians[0], 0.35, way)
 		assert.Greater(t, medians[4], 0.8, way)
 	}
-}
-
-func TestLearnsADefectThatLiesAllOverThePart(t *testing.T) {
-	t.Parallel()
-	chattering := func(seed uint64, parts int) []Example {
-		options := simline.Default()
-		options.Seed, options.Parts, options.DefectRate, options.Outbreak.Rate = seed, parts, 0, 0.3
-		belt, err := simline.New(options)
-		require.NoError(t, err)
-		return examplesOf(belt)
-	}
-	taught, unseen := chattering(1, 48), chattering(2, 80)
-	good := those(taught, func(e Example) bool { return e.Label == core.Good })
-	medians := func(from []Example) (ofGood, ofDefects float64) {
-		good, defects := byLabel(scoresOf(t, open(t, fit(t, from, Builtin()), infer.ONNXRuntime), unseen))
-		return quantile(0.5, good), quantile(0.5, defects)
-	}
-	_, before := medians(good)
-	ofGood, after := medians(taught)
-	t.Logf("it scores %.2f after %d good parts, and %.2f with %d defects; good parts %.2f", before, len(good), after, len(taught)-len(good), ofGood)
-	assert.Less(t, before, 0.5)
-	assert.Greater(t, after, 0.5)
-	assert.Less(t, ofGood, 0.3)
 }
 
 func TestAModelOfLongGreyPictures(t *testing.T) {

@@ -19,6 +19,7 @@ import (
 	"andon/config"
 	"andon/hub"
 	"andon/hub/access/enrol"
+	"andon/infer"
 	"andon/internal/simline"
 	"andon/internal/spoil"
 )
@@ -98,6 +99,14 @@ func Start(ctx context.Context, options Options) (_ *Site, err error) {
 	starting.Go(func() error { return teachModel(ctx, filepath.Join(s.Folder, modelFile)) })
 	starting.Go(func() error { return s.startHub(ctx) })
 	if err = starting.Wait(); err != nil {
+		return nil, err
+	}
+	// With the model in the hub, its pages can show heat maps.
+	bundle, model, err := infer.Bundle(filepath.Join(s.Folder, modelFile))
+	if err == nil {
+		err = s.hub.Store.KeepModel(ctx, model, bundle)
+	}
+	if err != nil {
 		return nil, err
 	}
 	s.line = newLine()

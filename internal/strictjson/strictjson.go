@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"reflect"
 	"strings"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -39,6 +40,8 @@ func explain(err error) error {
 		return err
 	case errors.Is(err, json.ErrUnknownName):
 		return fmt.Errorf("unknown key %.60q in %s; check its spelling", semantic.JSONPointer.LastToken(), place(semantic.JSONPointer.Parent()))
+	case semantic.GoType == reflect.TypeFor[time.Time]():
+		return fmt.Errorf("%s must be a time such as \"2027-01-31T06:00:00Z\"", place(semantic.JSONPointer))
 	case semantic.GoType != nil && expected[semantic.GoType.Kind()] != "":
 		return fmt.Errorf("%s must be %s", place(semantic.JSONPointer), expected[semantic.GoType.Kind()])
 	default:

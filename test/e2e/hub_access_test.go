@@ -36,7 +36,15 @@ type guardedHub struct {
 
 // startGuardedHub trusts the pages by the PEM file ca, which is relative to the hub's folder.
 func startGuardedHub(t *testing.T, data, ca string, flags ...string) *guardedHub {
-	process := rig.Start(t, exec.Command(rig.Binary(), append([]string{"hub", "--data", data, "--listen", "127.0.0.1:0", "--mqtt", "127.0.0.1:0", "--json"}, flags...)...))
+	return runGuardedHub(t, hubCommand(data, flags...), data, ca)
+}
+
+func hubCommand(data string, flags ...string) *exec.Cmd {
+	return exec.Command(rig.Binary(), append([]string{"hub", "--data", data, "--listen", "127.0.0.1:0", "--mqtt", "127.0.0.1:0", "--json"}, flags...)...)
+}
+
+func runGuardedHub(t *testing.T, command *exec.Cmd, data, ca string) *guardedHub {
+	process := rig.Start(t, command)
 	process.AwaitLog("the hub is running")
 	rig.Wait(t, "the hub's addresses", func() bool { return strings.HasSuffix(process.Stdout(), "\n") })
 	h := &rig.JSONLines[guardedHub](t, process.Stdout())[0]

@@ -38,18 +38,23 @@ func dashboardQueries(t *testing.T) (queries []string) {
 	return queries
 }
 
-func exposedMetrics(t *testing.T) string {
-	s := site.New(t, fmt.Sprintf(`mqtt: {url: "mqtt://127.0.0.1:%d"}
-cameras: [{id: cam, source: in}]
-rules: [{id: crack, camera: cam, model: model.onnx, review_at: 0.5, reject_at: 0.8}]`, rig.FreePort(t))).Start()
-	site.Call[wire.Label](s, "POST", "/api/v1/labels", `{"label": "good", "inspection": "`+s.Inspect("a.png", 0.9).ID+`"}`)
-	_, metrics := s.Request("GET", "/metrics", "")
-	return metrics
+func exposedMetrics(t *testing.T) (ofStation, ofHub string) {
+	h, s := startGuardedHub(t, t.TempDir(), ""), site.New(t, joiningStation)
+	require.Zero(t, s.Andon("join", h.JoinToken).Status)
+	site.Call[wire.Label](s.Start(), "POST", "/api/v1/labels", `{"label": "good", "inspection": "`+s.Inspect("a.png", 0.9).ID+`"}`)
+	rig.Wait(t, "the hub to hear of the station", func() bool {
+		_, metrics := h.fetch("GET", "/metrics", "")
+		ofHub = string(metrics)
+		return strings.Contains(ofHub, `andon_hub_station_online{station="s"} 1`)
+	})
+	_, ofStation = s.Request("GET", "/metrics", "")
+	return ofStation, ofHub
 }
 
-func TestTheRulesAndTheDashboardAskForWhatAStationExposes(t *testing.T) {
+func TestTheRulesAndTheDashboardAskForWhatIsExposed(t *testing.T) {
 	t.Parallel()
-	series, rules := strings.Split(exposedMetrics(t), "\n"), deployed(t, "deploy/prometheus/alerts.yml")
+	ofStation, ofHub := exposedMetrics(t)
+	series, rules := strings.Split(ofStation+ofHub, "\n"), deployed(t, "deploy/prometheus/alerts.yml")
 	selector, equality := regexp.MustCompile(`(andon_\w+)(\{[^}]*\})?`), regexp.MustCompile(`\w+="[^"]*"`)
 	for _, asked := range selector.FindAllStringSubmatch(rules+strings.Join(dashboardQueries(t), "\n"), -1) {
 		labels := equality.FindAllString(strings.ReplaceAll(asked[2], "!=", "="), -1)
@@ -83,5 +88,7 @@ func TestPromtoolAcceptsTheRulesTheDashboardAndTheMetrics(t *testing.T) {
 		asRules += fmt.Sprintf("  - {record: panel_%d, expr: %q}\n", i, query)
 	}
 	promtool("", "check", "rules", rig.WriteFile(t, t.TempDir(), "dashboard.yml", asRules))
-	promtool(exposedMetrics(t), "check", "metrics")
+	ofStation, ofHub := exposedMetrics(t)
+	promtool(ofStation, "check", "metrics")
+	promtool(ofHub, "check", "metrics")
 }

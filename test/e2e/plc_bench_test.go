@@ -1,11 +1,13 @@
 package e2e
 
 import (
+	"errors"
 	"fmt"
 	"log/slog"
 	"regexp"
 	"slices"
 	"strconv"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -27,16 +29,20 @@ func BenchmarkPLCLatency(b *testing.B) {
 	options.Width, options.Height = 1920, 1080
 	belt, err := simline.New(options)
 	require.NoError(b, err)
-	frame := belt.Frame(50)
-	defer frame.Close()
-	snapshot, err := picture.EncodeJPEG(frame)
-	require.NoError(b, err)
+	var snapshots [8]string
+	for i := range snapshots {
+		frame := belt.Frame(50 + i)
+		encoded, err := picture.EncodeJPEG(frame)
+		require.NoError(b, errors.Join(err, frame.Close()))
+		snapshots[i] = string(encoded)
+	}
+	var taken atomic.Int64
 
 	for name, backlog := range map[string]int{"idle": 0, "draining": 8000} {
 		b.Run(name, func(b *testing.B) {
 			// The cap is a 100 Mbit/s link, and keeps the backlog draining for the whole run.
 			l := newPLCLine(b, "mqtt: {url: "+rig.StartMosquitto(b).URL()+", acks: broker, bandwidth: 12MB}", "1m")
-			l.picture.Store(new(string(snapshot)))
+			l.picture.Store(new(func() string { return snapshots[taken.Add(1)%8] }))
 			fillOutbox(b, l.Path("data"), backlog)
 			l.connect()
 			read := map[string]time.Time{}

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"encoding/binary"
+	"flag"
 	"fmt"
 	"image"
 	"image/png"
@@ -51,15 +52,20 @@ type plcLine struct {
 	t       testing.TB
 	port    int
 	client  *modbus.ModbusClient
-	picture atomic.Pointer[string] // nil: the camera is dead
+	picture atomic.Pointer[func() string] // nil: the camera is dead
+}
+
+// show gives each snapshot a grain of its own, as a sensor would.
+func (l *plcLine) show(score float64, side int) {
+	l.picture.Store(new(func() string { return grainy(score, side) }))
 }
 
 func newPLCLine(t testing.TB, top, deadline string) *plcLine {
 	l := &plcLine{t: t, port: rig.FreePort(t)}
-	l.picture.Store(new(site.Grey(1)))
+	l.show(0.9, 48)
 	camera := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		if picture := l.picture.Load(); picture != nil {
-			_, _ = w.Write([]byte(*picture))
+			_, _ = w.Write([]byte((*picture)()))
 		} else {
 			w.WriteHeader(http.StatusInternalServerError)
 		}
@@ -121,17 +127,19 @@ func (l *plcLine) inspect(part string) []uint16 {
 
 const plcVerdictBits = plcPass | plcReview | plcReject | plcError
 
-func TestTenThousandTriggersGetOneResultEach(t *testing.T) {
+var plcTriggers = flag.Int("triggers", 1000, "from the simulated PLC; scripts/soak plc gives 10,000")
+
+func TestEachTriggerGetsOneResult(t *testing.T) {
 	t.Parallel()
-	const triggers = 10_000
+	triggers := *plcTriggers
 	l, random := newPLCLine(t, "", "1m").connect(), rand.New(rand.NewPCG(1, 2))
 	parts := []struct {
-		picture string
-		bit     uint16
-	}{{site.Grey(0.1), plcPass}, {site.Grey(0.4), plcReview}, {site.Grey(0.7), plcReject}} // the last only by the second rule
+		score float64
+		bit   uint16
+	}{{0.1, plcPass}, {0.4, plcReview}, {0.7, plcReject}} // the last only by the second rule
 	for i := 1; i <= triggers; i++ {
 		part := parts[random.IntN(len(parts))]
-		l.picture.Store(&part.picture)
+		l.show(part.score, 48)
 		result := l.inspect(fmt.Sprint("P-", i))
 		require.Equal(t, part.bit, result[0]&(plcVerdictBits|plcMissed|plcOverrun), "part %d", i)
 		require.Equal(t, []uint16{0, uint16(i)}, result[4:6], "the counter")
@@ -149,8 +157,7 @@ func TestTenThousandTriggersGetOneResultEach(t *testing.T) {
 func TestNoFaultSetsThePassBit(t *testing.T) {
 	t.Parallel()
 	l := newPLCLine(t, "", "1m").connect()
-	good := site.Grey(0.1)
-	l.picture.Store(&good)
+	l.show(0.1, 48)
 	assert.EqualValues(t, plcPass, l.inspect("healthy")[0]&plcVerdictBits)
 
 	l.write(0, 0)
@@ -172,7 +179,7 @@ func TestNoFaultSetsThePassBit(t *testing.T) {
 
 	slow := newPLCLine(t, "", "20ms")
 	tinymodel.Slow(t, slow.Path("model.onnx"))
-	slow.picture.Store(&good)
+	slow.show(0.1, 48)
 	assert.EqualValues(t, plcError, slow.connect().inspect("model slow")[0]&plcVerdictBits)
 }
 
@@ -184,8 +191,8 @@ func (l *plcLine) configText() string {
 }
 
 // grainy is a picture with a score that does not compress well.
-func grainy(score float64) string {
-	picture := image.NewGray(image.Rect(0, 0, 400, 400))
+func grainy(score float64, side int) string {
+	picture := image.NewGray(image.Rect(0, 0, side, side))
 	for i := range picture.Pix {
 		picture.Pix[i] = byte(score*255) - 20 + byte(rand.IntN(41))
 	}
@@ -202,7 +209,7 @@ func TestOnAFullDiskThePLCGetsTrueVerdicts(t *testing.T) {
 		rig.FillDisk(t, disk)
 		for i := range 120 {
 			score, bit := []float64{0.1, 0.4, 0.9}[i%3], []uint16{plcPass, plcReview, plcReject}[i%3]
-			l.picture.Store(new(grainy(score)))
+			l.show(score, 400)
 			require.Equal(t, bit, l.inspect(fmt.Sprint(i))[0]&plcVerdictBits)
 		}
 		assert.Contains(t, strings.Join(l.Status().Problems, "\n"), "the disk is full")

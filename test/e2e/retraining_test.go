@@ -69,14 +69,24 @@ func TestANewDefectEscapesUntilRetrainingCatchesIt(t *testing.T) {
 
 	candidate := postToHub[models.Candidate](h, "/models/retrain", `{"station": "press-3", "rule": "surface"}`)
 	var stages []string
-	candidate = awaitFromHub(h, "/models/"+candidate.ID, func(c models.Candidate) bool {
-		if c.Progress != nil {
-			stages = append(stages, c.Progress.Stage)
-		}
-		return c.State != models.Working
-	})
-	require.Equal(t, models.Done, candidate.State, candidate.Error)
-	comparison := candidate.Comparison
+	compared := func() *models.Comparison {
+		candidate = awaitFromHub(h, "/models/"+candidate.ID, func(c models.Candidate) bool {
+			if c.Progress != nil {
+				stages = append(stages, c.Progress.Stage)
+			}
+			return c.State != models.Working
+		})
+		require.Equal(t, models.Done, candidate.State, candidate.Error)
+		return candidate.Comparison
+	}
+	comparison := compared()
+	// The audits fall by chance, and may leave a set too small to price. The page then asks for more labels.
+	for tries := 0; comparison.Saving == nil; tries++ {
+		require.Less(t, tries, 5, comparison.Summary)
+		labelled(100)
+		postToHub[models.Candidate](h, "/models/"+candidate.ID+"/compare", "")
+		comparison = compared()
+	}
 	t.Logf("after %v, learned from %+v: %s", slices.Compact(stages), candidate.Learned, comparison.Summary)
 	require.NotEqual(t, estimate.NotBetter, comparison.Finding, "%s", wire.Encode(comparison))
 	require.NotEmpty(t, comparison.Differences, "%s", wire.Encode(comparison))
@@ -84,6 +94,9 @@ func TestANewDefectEscapesUntilRetrainingCatchesIt(t *testing.T) {
 	status, heat := h.call(http.MethodGet, fmt.Sprintf("/models/%s/heat/press-3/%s", candidate.ID, comparison.Differences[0].ID), "")
 	require.Equal(t, http.StatusOK, status)
 	assert.Equal(t, "image/jpeg", http.DetectContentType(heat))
+
+	status, _ = h.call(http.MethodGet, "/inspections/press-3/"+comparison.Differences[0].ID+"/heat", "")
+	assert.Equal(t, http.StatusOK, status, "by the model that ran")
 
 	// So few audits may be too little to tell. A shadow has every part labelled on which it disagrees.
 	trial := "/trials/" + postToHub[trials.Trial](h, "/trials", `{"rule": "surface", "stations": ["press-3"], "mode": "shadow", "reason": "chatter", "candidate": "`+candidate.ID+`"}`).ID

@@ -64,7 +64,7 @@ func TestTuneSaysNoOnTheWafers(t *testing.T) {
 		costs + " --max-alarm-rate 0.15 --min-precision 0.25": {
 			"Do not use this model as a gate.", "Inspecting everything is about 6.5 times cheaper", "Escapes dominate", "For triage",
 		},
-		costs: {"Do not use this model as a gate.", "Its best thresholds seem to save 0.47 %", "The optimum is a boundary: it flags 99.6 %"},
+		costs: {"Do not use this model as a gate.", "Its best thresholds seem to save 0.47 %", "The optimum is a boundary: it flags 99.55 %"},
 	} {
 		lines := strings.Split(tuneOn(t, "secom.csv", flags), "\n")
 		for i, opening := range openings {

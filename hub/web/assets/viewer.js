@@ -1,4 +1,4 @@
-// Shows one frame, with zoom, the model's boxes and a known-good part on demand.
+// Shows one frame, with zoom, the model's boxes or heat map, and a known-good part on demand.
 
 export function element(name, text = "", properties = {}) {
   return Object.assign(document.createElement(name), { textContent: text }, properties);
@@ -35,15 +35,15 @@ document.addEventListener("keydown", (event) => {
   actions[key]();
 });
 
-const on = { z: false, b: false, k: false };
+const on = { z: false, b: false, h: false, k: false };
 const focus = { x: 50, y: 50 };
 const find = (selector) => document.querySelector(selector);
 let shown;
 
-// Boxes are asked for anew for each frame: they give away what the model thought.
+// Boxes and heat are asked for anew for each frame: they give away what the model thought.
 export function show(frame) {
   shown = load(frame);
-  on.b = on.z = false;
+  on.b = on.h = on.z = false;
   draw();
 }
 
@@ -59,7 +59,14 @@ function draw() {
   }
   hint(on.k && !shown.known_good ? "No other part of this kind has been labelled good yet." : on.z ? "Move with the pointer or the arrow keys." : "");
   pan(0, 0);
-  if (on.b) drawBoxes(shown).catch(() => hint("The boxes could not be fetched."));
+  if (on.h) drawHeat(shown).catch(() => hint("There is no heat map. The model must give one, and the hub must hold it: upload it under Models."));
+  else if (on.b) drawBoxes(shown).catch(() => hint("The boxes could not be fetched."));
+}
+
+async function drawHeat(frame) {
+  frame.heat ??= element("img", "", { src: `${addressOf(frame)}/heat`, alt: "The part, from blue where it looks good to red where it does not" });
+  await frame.heat.decode();
+  if (frame === shown && on.h) find("#subject .stage").replaceChildren(frame.heat);
 }
 
 function hint(text) { find("#hint").textContent = text; }
@@ -67,7 +74,7 @@ function hint(text) { find("#hint").textContent = text; }
 async function drawBoxes(frame) {
   frame.record ??= (await (await fetch(addressOf(frame))).json()).record ?? {};
   await frame.image.decode();
-  if (frame !== shown || !on.b) return;
+  if (frame !== shown || !on.b || on.h) return;
   const shape = (name, attributes) => {
     const made = document.createElementNS("http://www.w3.org/2000/svg", name);
     for (const key in attributes) made.setAttribute(key, attributes[key]);
