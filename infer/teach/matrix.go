@@ -54,19 +54,6 @@ func (m matrix) meanRow() []float32 {
 	return mean
 }
 
-func product(turnA blas.Transpose, a matrix, turnB blas.Transpose, b matrix) matrix {
-	rows, cols := a.Rows, b.Cols
-	if turnA == blas.Trans {
-		rows = a.Cols
-	}
-	if turnB == blas.Trans {
-		cols = b.Rows
-	}
-	c := newMatrix(rows, cols)
-	blas32.Gemm(turnA, turnB, 1, blas32.General(a), blas32.General(b), 0, blas32.General(c))
-	return c
-}
-
 // scatter is the sum of each row's outer product with itself.
 func (m matrix) scatter() *mat.SymDense {
 	sums := make([]float64, m.Cols*m.Cols)

@@ -39,11 +39,11 @@ type fleet struct {
 func TestAFleetOnTwoReplicasLosesNothing(t *testing.T) {
 	t.Parallel()
 	f := &fleet{t: t, broker: rig.StartMosquitto(t), place: servers.Start(t).NewPlace(t)}
-	alone := f.moveAHub()
+	f.moveAHub()
 	// The first has the duty of sending policies, since it had it before the second came.
-	first := f.startReplica(alone)
+	first := f.startReplica()
 	first.AwaitLog("follows statuses")
-	second := f.startReplica(alone)
+	second := f.startReplica()
 
 	for len(f.stations) < *fleetSize {
 		f.stations = append(f.stations, startThinStation(t, fmt.Sprint("press-", len(f.stations)), f.broker.URL()))
@@ -60,7 +60,7 @@ func TestAFleetOnTwoReplicasLosesNothing(t *testing.T) {
 	stopLine()
 	f.awaitDelivery()
 
-	first = f.startReplica(alone)
+	first = f.startReplica()
 	f.broker.Kill()
 	for _, s := range f.stations {
 		require.NoError(t, s.inspect(*fleetBacklog))
@@ -81,7 +81,7 @@ func TestAFleetOnTwoReplicasLosesNothing(t *testing.T) {
 }
 
 // moveAHub starts the fleet as users would: from a hub on SQLite, with an engineer and a station.
-func (f *fleet) moveAHub() *guardedHub {
+func (f *fleet) moveAHub() {
 	alone := startGuardedHub(f.t, f.t.TempDir(), "", "--broker", f.broker.URL())
 	f.stations = append(f.stations, startThinStation(f.t, "press-0", f.broker.URL()))
 	require.NoError(f.t, f.stations[0].inspect(300))
@@ -91,7 +91,6 @@ func (f *fleet) moveAHub() *guardedHub {
 	move := rig.Start(f.t, f.onServers(exec.Command(rig.Binary(), "hub", "move", "--data", alone.data)))
 	require.Zero(f.t, move.Wait())
 	assert.Contains(f.t, move.Stdout(), "and 3 files")
-	return alone
 }
 
 func (f *fleet) onServers(command *exec.Cmd) *exec.Cmd {
@@ -99,11 +98,12 @@ func (f *fleet) onServers(command *exec.Cmd) *exec.Cmd {
 	return command
 }
 
-// startReplica is signed in with the session of the hub that was moved.
-func (f *fleet) startReplica(moved *guardedHub) *guardedHub {
+// startReplica signs in as the engineer of the hub that was moved.
+func (f *fleet) startReplica() *guardedHub {
 	data := f.t.TempDir()
 	replica := runGuardedHub(f.t, f.onServers(hubCommand(data, "--broker", f.broker.URL())), data, "")
-	replica.client = moved.client
+	require.Empty(f.t, replica.FirstLink)
+	postToHub[struct{}](replica, "/signin", `{"name": "Ada", "password": "a few plain words"}`)
 	replica.AwaitLog("receiving from the broker")
 	return replica
 }

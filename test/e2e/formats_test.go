@@ -32,8 +32,9 @@ func TestAStationOfEveryFormatGoesOnWhereItStopped(t *testing.T) {
 		s.Inspect("review.png", 0.5)
 		s.Inspect("recent.png", 0.2)
 		s.Stop()
-		require.NoError(t, os.RemoveAll(s.Path("in")))
-		require.NoError(t, os.Remove(s.Path("andon.yaml")))
+		for _, name := range []string{"in", "andon.yaml", "data/control.sock"} {
+			require.NoError(t, os.RemoveAll(s.Path(name)))
+		}
 		require.NoError(t, os.CopyFS(folder, os.DirFS(s.Folder)))
 	}
 	rig.Fixtures(t, "station", fmt.Sprint(buffer.Format), write, func(t *testing.T, folder string) {
