@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime/debug"
 	"testing"
 )
 
@@ -29,11 +30,22 @@ func MainWithBinary(m *testing.M) int {
 	}
 	defer os.RemoveAll(folder)
 	binary = filepath.Join(folder, "andon")
-	if out, err := exec.Command("go", "build", "-ldflags=-w", "-o", binary, "andon/cmd/andon").CombinedOutput(); err != nil {
+	if out, err := exec.Command("go", "build", "-tags="+buildTags(), "-ldflags=-w", "-o", binary, "andon/cmd/andon").CombinedOutput(); err != nil {
 		fmt.Fprintf(os.Stderr, "building andon: %v\n%s", err, out)
 		return 1
 	}
 	return m.Run()
+}
+
+// buildTags are the test's own, so that GoCV need not be compiled a second time.
+func buildTags() string {
+	build, _ := debug.ReadBuildInfo()
+	for _, setting := range build.Settings {
+		if setting.Key == "-tags" {
+			return setting.Value
+		}
+	}
+	return ""
 }
 
 // Binary is the path of the program that MainWithBinary built.

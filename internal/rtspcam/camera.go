@@ -35,6 +35,8 @@ type Options struct {
 	SkipFrames int
 	// Stalled starts the camera as if Stall had been called.
 	Stalled bool
+	// OnSent, unless nil, hears of each frame as it leaves. It must not call the camera.
+	OnSent func(frame int)
 }
 
 // Camera is a running RTSP server. Its methods may be called from any goroutine.

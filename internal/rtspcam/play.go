@@ -74,6 +74,9 @@ func (c *Camera) send(packets packetizer, due time.Duration) (time.Duration, err
 		}
 	}
 	c.next++
+	if c.options.OnSent != nil {
+		c.options.OnSent(c.sent)
+	}
 	c.sent++
 	return frame.duration, nil
 }

@@ -97,9 +97,12 @@ func (l *plcLine) write(address uint16, values ...uint16) {
 	require.NoError(l.t, l.client.WriteRegisters(address, values))
 }
 
+// plcScan is as short as the fastest PLCs'.
+const plcScan = time.Millisecond
+
 // await polls until the status has all of some bits, and returns the status registers.
 func (l *plcLine) await(bits uint16) []uint16 {
-	for start := time.Now(); ; time.Sleep(200 * time.Microsecond) {
+	for start := time.Now(); ; time.Sleep(plcScan) {
 		status, err := l.client.ReadRegisters(100, 30, modbus.HOLDING_REGISTER)
 		require.NoError(l.t, err)
 		require.Less(l.t, time.Since(start), rig.Patience, "waiting for bits %b in %b", bits, status[0])
