@@ -76,6 +76,21 @@ func TestAFaultInASceneIsFoundWithinAMinuteAndAPasserByIsNone(t *testing.T) {
 	}
 }
 
+func TestATintOverAWholeSceneIsFound(t *testing.T) {
+	t.Parallel()
+	// The brass lies on a belt with next to no red, in which a mild tint is lost in rounding.
+	for tint, scene := range map[spoil.Fault]*simline.Belt{spoil.Tint.Mild(): steel(), spoil.Tint.Strong(): belt(brass)} {
+		var sound, tinted []*core.Survey
+		for n := range 30 {
+			sound, tinted = append(sound, survey(t, scene.Frame(100+7*n))), append(tinted, survey(t, scene.Frame(400+7*n), tint))
+		}
+		l := newLine(drift.Video, true, time.Second)
+		l.run(sound, 120)
+		l.run(tinted, 65)
+		assert.Equal(t, []drift.Cause{drift.ColourShift}, l.causes(), tint)
+	}
+}
+
 func TestAFaultThatComesAndGoesDoesNotFlap(t *testing.T) {
 	t.Parallel()
 	sound, dim := parts(t, steel(), 1, 30), parts(t, steel(), 1, 30, spoil.Dim.Mild())
@@ -147,7 +162,7 @@ func TestScoresThatMoveInASoundPicture(t *testing.T) {
 	}
 }
 
-var monthSeed = flag.Uint64("month", 1, "the seed of the simulated month")
+var monthSeed = flag.Uint64("month", 12, "the seed of the simulated month")
 
 // A month has two shifts whose light differs by 30 %, daylight that swings by 4 %, three SKUs of
 // which two look alike, 3 % defects, and a belt that stops six times a day for up to 40 minutes,

@@ -21,6 +21,9 @@ const (
 	white = 245
 )
 
+// Below this level, rounding is several per cent of a tone.
+const dark = 40
+
 var colours = [3]string{"blue", "green", "red"}
 
 func medianTones(pictures []*core.Survey) []float64 {
@@ -59,9 +62,8 @@ func gainsOf(then, now []float64) (g gains) {
 	return g
 }
 
-// toneRatio forgives a dark tone one level, which rounding alone can make, and which is several per cent of it.
+// toneRatio forgives a dark tone one level, which rounding alone can make.
 func toneRatio(then, now float64) float64 {
-	const dark = 40
 	if max(then, now) < dark {
 		now -= min(max(now-then, -1), 1)
 	}
@@ -96,7 +98,7 @@ func (c *comparison) colour(exposureChanged bool) Sign {
 		g, least = gainsOf(c.alongOneCurve(), c.tones), leastTint+math.Abs(c.gains.mean())/4
 	}
 	for this := range g {
-		if strength := c.strength(g.tint(this), least, c.Tint[this].Spread); strength > sign.Strength {
+		if strength := c.strength(g.tint(this), least+max(c.lag(this), c.lag((this+1)%3)), c.Tint[this].Spread); strength > sign.Strength {
 			more, less := this, (this+1)%3
 			if g.tint(this) < 0 {
 				more, less = less, more
@@ -106,6 +108,14 @@ func (c *comparison) colour(exposureChanged bool) Sign {
 		}
 	}
 	return sign
+}
+
+// lag is how far a dark colour may seem to trail a change of light, for the level that toneRatio forgives it.
+func (c *comparison) lag(colour int) float64 {
+	if level := c.Tones[colour*core.SurveyTones+core.SurveyTones/2]; level < dark {
+		return min(math.Abs(c.gains.mean()), 1/(level+1))
+	}
+	return 0
 }
 
 // alongOneCurve is the baseline's tones, moved by the straight line that best fits them to the present ones.

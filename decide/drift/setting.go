@@ -81,6 +81,23 @@ func (t *track) known() []*Reference {
 	return t.References
 }
 
+// dwells reports whether a picture only prolongs a halt in a scene that mostly moves. Learning on
+// would make a stopped belt the normal look, and a running one the fault.
+func (t *track) dwells(s sample, others []*Reference) bool {
+	const enough, mostly, longestHalt = 3, 0.5, 2 * time.Hour
+	first := len(t.Lessons)
+	for first > 0 && sameMoment(t.Lessons[first-1].Survey, s.Survey) {
+		first--
+	}
+	if len(t.Lessons)-first < enough || s.Scene.Sub(t.Lessons[first].Scene).Abs() > longestHalt {
+		return false
+	}
+	if len(t.Lessons) >= glimpse && stillShare(surveys(t.Lessons)) < mostly {
+		return true
+	}
+	return t.AskedBy == "" && len(others) > 0 && !slices.ContainsFunc(others, func(r *Reference) bool { return r.Repeats.Still >= mostly })
+}
+
 // learn adds a picture to the baseline, which is made anew each time that they have doubled.
 // others are the finished baselines of other settings.
 func (t *track) learn(s sample, others []*Reference) {

@@ -133,12 +133,14 @@ func (w *Watch) Observe(o Observation) []Change {
 		// A new setting must not take a fault for normal, so it waits until the fault has cleared.
 		if references = w.others(t); !w.troubled(Cause.Optical) || len(references) == 0 || t.AskedBy != "" {
 			t.Window, t.Suspects = nil, nil
-			t.learn(s, references)
+			if !o.OfScene || !t.dwells(s, references) {
+				t.learn(s, references)
+			}
 			return changes
 		}
 	}
 	for _, left := range t.slide(s) {
-		if t.Learning && sound {
+		if t.Learning && sound && (!o.OfScene || !t.dwells(left, nil)) {
 			t.learn(left, nil)
 		}
 	}
