@@ -37,7 +37,7 @@ func Start(t testing.TB) Servers {
 
 func installed(t testing.TB) string {
 	folder := os.Getenv("ANDON_SERVERS")
-	require.True(t, filepath.IsAbs(folder), "PostgreSQL and SeaweedFS are not installed: run the tests with scripts/test")
+	require.True(t, filepath.IsAbs(folder), "PostgreSQL and SeaweedFS are not installed: source scripts/env, or run scripts/test")
 	return folder
 }
 
