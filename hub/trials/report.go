@@ -77,7 +77,7 @@ func (d Desk) Report(ctx context.Context, id string) (r Report, err error) {
 	if r.Trial = kept.Job; err != nil {
 		return r, err
 	}
-	rollout, err := d.Rollout(ctx, r.Trial.Rollout)
+	rollout, err := d.Rollout(ctx, r.Rollout)
 	if err != nil {
 		return r, err
 	}
