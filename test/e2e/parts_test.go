@@ -291,16 +291,20 @@ func TestAFoldersLateImageDoesNotAnswerTheNextTrigger(t *testing.T) {
 	t.Parallel()
 	for cause, camera := range map[string]string{`that of part "P1"`: `source: in, pattern: "{part}"`, "an earlier trigger": "source: in"} {
 		s := site.New(t, strings.Replace(folderRule, "source: in", camera, 1)+"    trigger: external\n    deadline: 1m").Start()
-		assert.Equal(t, core.Error, site.Call[wire.Outcome](s, "POST", "/api/v1/trigger", `{"part": "P1", "deadline_ms": 300}`).Verdict)
-		answered := make(chan wire.Outcome, 1)
-		go func() { answered <- site.Call[wire.Outcome](s, "POST", "/api/v1/trigger", `{"part": "P2"}`) }()
-		dropped := 0
-		rig.Wait(t, "the answer", func() bool { // an image counts only once the trigger waits
-			dropped++
-			s.Drop(fmt.Sprint(dropped, "/P1.png"), 0.1)
-			return len(answered) > 0
+		var outcome wire.Outcome
+		tries := 0
+		rig.Wait(t, "an image to come while the next trigger waits", func() bool { // one that comes sooner answers nothing
+			tries++
+			assert.Equal(t, core.Error, site.Call[wire.Outcome](s, "POST", "/api/v1/trigger", `{"part": "P1", "deadline_ms": 300}`).Verdict)
+			answered := make(chan wire.Outcome, 1)
+			go func() {
+				answered <- site.Call[wire.Outcome](s, "POST", "/api/v1/trigger", `{"part": "P2", "deadline_ms": 5000}`)
+			}()
+			time.Sleep(time.Duration(tries) * 200 * time.Millisecond)
+			s.Drop(fmt.Sprint(tries, "/P1.png"), 0.1)
+			outcome = <-answered
+			return len(outcome.Inspections) > 0 && outcome.Inspections[0].Source != ""
 		})
-		outcome := <-answered
 		assert.Equal(t, core.Error, outcome.Verdict)
 		assert.Contains(t, outcome.Inspections[0].Reason, cause)
 	}
