@@ -13,6 +13,7 @@ import (
 	"gocv.io/x/gocv"
 
 	"andon/internal/core"
+	"andon/internal/onnx"
 )
 
 // On processors that have bfloat16, OpenVINO would use it unasked, which moves scores by 0.1 and more.
@@ -21,6 +22,20 @@ func init() {
 	if _, set := os.LookupEnv("ONEDNN_MAX_CPU_ISA"); !set {
 		_ = os.Setenv("ONEDNN_MAX_CPU_ISA", "AVX512_CORE_VNNI") // fails only for a malformed name
 	}
+}
+
+// ranksTwice finds TopK nodes that OpenVINO would merge into one, even if their k differ.
+func ranksTwice(model *onnx.Model) bool {
+	ranked := map[string]bool{}
+	for _, node := range model.Graph.Nodes {
+		if node.Op == "TopK" && len(node.Inputs) > 0 {
+			if ranked[node.Inputs[0]] {
+				return true
+			}
+			ranked[node.Inputs[0]] = true
+		}
+	}
+	return false
 }
 
 // sourceLocation matches what OpenCV's messages say about its own code.

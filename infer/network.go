@@ -83,6 +83,9 @@ func open(model *onnx.Model, encoded []byte, input Input, outputs []string, opts
 	if err != nil {
 		return nil, core.Invalid(err)
 	}
+	if strings.EqualFold(string(opts.Runtime), string(OpenVINO)) && ranksTwice(model) {
+		return nil, core.Invalidf("the runtime %s gives wrong results where two TopK nodes read one tensor, as they do here; use %s", OpenVINO, ONNXRuntime)
+	}
 	graph, err := inFloat32(model, encoded, feeds[0], outputs)
 	if err != nil {
 		return nil, core.Invalid(err)

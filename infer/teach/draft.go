@@ -42,11 +42,11 @@ func (d *draft) build() (model *onnx.Model, whole, cells [signalCount]string) {
 	agreed := g.Op("Sum", []string{g.with("Mul", middle, 3), g.with("Mul", enlarged, 2), logits})
 	// Defects come in all sizes, so a picture is judged by its worst spot, patch and region.
 	worst := func(values string, l level, shares ...float64) string {
-		var means []string
+		var counts []int
 		for _, share := range shares {
-			means = append(means, g.meanOfTop(values, max(1, int(math.Round(share*float64(l.cells()))))))
+			counts = append(counts, max(1, int(math.Round(share*float64(l.cells())))))
 		}
-		return g.with("Mul", g.Op("Sum", means), 1/float64(len(means)))
+		return g.meanOfTop(values, counts...)
 	}
 	whole = [...]string{
 		middleSignal: worst(middle, d.middle, 0.003, 0.017, 0.1), coarseSignal: worst(coarse, d.coarse, 0.02, 0.06, 0.2),

@@ -17,6 +17,9 @@ import (
 // The names of a taught model's outputs.
 const scoreOutput, heatOutput = "score", "heat_map"
 
+// referenceTolerance is tight, since the test pattern scores near 1, where a runtime's fault moves a score little.
+const referenceTolerance = 0.0005
+
 // finish writes the whole model, and scores some photos with it.
 func (d *draft) finish(ctx context.Context, mix blend, photos []*photo, done func()) ([]byte, []Scored, error) {
 	model, whole, cells := d.build()
@@ -35,7 +38,7 @@ func (d *draft) finish(ctx context.Context, mix blend, photos []*photo, done fun
 	card, err := infer.Card{
 		Classes: []string{string(core.Good), string(core.Defect)}, Output: infer.Probabilities,
 		Input: d.input, Tensors: infer.Tensors{Scores: scoreOutput, HeatMap: heatOutput},
-		References: []infer.Reference{{Base64: base64.StdEncoding.EncodeToString(png), Score: new(float64(outputs[0][0])), Tolerance: 0.005}},
+		References: []infer.Reference{{Base64: base64.StdEncoding.EncodeToString(png), Score: new(float64(outputs[0][0])), Tolerance: referenceTolerance}},
 	}.Marshal()
 	model.Metadata = map[string]string{infer.CardKey: string(card)}
 	scores := make([]Scored, len(photos))

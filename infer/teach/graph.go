@@ -1,6 +1,10 @@
 package teach
 
-import "andon/internal/onnx"
+import (
+	"slices"
+
+	"andon/internal/onnx"
+)
 
 // graph adds nodes in the spelling of a backbone's own operator set, whichever that is.
 type graph struct {
@@ -39,15 +43,22 @@ func (g graph) reduce(op, x string, axis int64) string {
 	return g.Op(op, []string{x}, onnx.Ints("axes", axis), onnx.Int("keepdims", 0))
 }
 
-// meanOfTop takes [1, n] to the mean of its k largest, [1, 1].
-func (g graph) meanOfTop(x string, k int) string {
+// meanOfTop takes [1, n] to the mean of its k largest, [1, 1]; with several k, to the mean of those means.
+func (g graph) meanOfTop(x string, counts ...int) string {
+	k := slices.Max(counts)
 	inputs, attributes := []string{x}, []onnx.Attribute{onnx.Int("axis", 1)}
 	if g.opset >= 10 {
 		inputs = append(inputs, g.Int64s(int64(k)))
 	} else {
 		attributes = append(attributes, onnx.Int("k", int64(k)))
 	}
-	return g.reshape(g.reduce("ReduceMean", g.OpN("TopK", 2, inputs, attributes...)[0], 1), 1, 1)
+	weights := newMatrix(1, k) // for the values, which come largest first
+	for _, count := range counts {
+		for i := range count {
+			weights.Data[i] += 1 / float32(count*len(counts))
+		}
+	}
+	return affine{weights, []float32{0}}.build(g.Graph, g.OpN("TopK", 2, inputs, attributes...)[0])
 }
 
 func (g graph) conv(x string, filters affine, side, stride, pad int64) string {

@@ -93,9 +93,9 @@ func TestAModelOfLongGreyPictures(t *testing.T) {
 		assert.Equal(t, mislabelled, result.Suspects[0].Index)
 		assert.Empty(t, result.Warnings)
 	})
-	t.Run("scores as reported in either runtime", func(t *testing.T) {
+	t.Run("scores as reported in every runtime", func(t *testing.T) {
 		assert.InDelta(t, len(examples)/4, len(result.HeldOut), 1)
-		for _, runtime := range []infer.Runtime{infer.ONNXRuntime, infer.OpenCV} {
+		for _, runtime := range []infer.Runtime{infer.ONNXRuntime, infer.OpenCV, infer.OpenVINO} {
 			model := open(t, result, runtime)
 			assert.True(t, model.Bounded())
 			scores := scoresOf(t, model, examples)
