@@ -93,8 +93,7 @@ func (s *Station) TriggerPart(context core.Context, refusal error, decided func(
 
 // GateState is how the PLC's rules are doing.
 type GateState struct {
-	Ready        bool // their cameras deliver
-	Blind        bool // one of those is covered or frozen
+	Ready        bool // their cameras deliver, and those that must notice parts are neither covered nor frozen
 	RunOfRejects bool
 }
 
@@ -105,7 +104,9 @@ func (s *Station) GateState() GateState {
 	for _, id := range p.config.PLC.Rules {
 		c := cameras[p.rules[id].Camera]
 		state.Ready = state.Ready && c != nil && c.Status().State == capture.Running
-		s.withCasebook(p.rules[id], func(c *casebook) { state.Blind = state.Blind || c.Watch.Blind() })
+		if !p.config.PLC.Triggered { // a triggered camera needs its triggers to show that it sees again
+			s.withCasebook(p.rules[id], func(c *casebook) { state.Ready = state.Ready && !c.Watch.Blind() })
+		}
 		state.RunOfRejects = state.RunOfRejects || s.memory.runOpen(id)
 	}
 	return state

@@ -11,7 +11,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -24,6 +23,7 @@ import (
 	"andon/hub/estimate"
 	"andon/hub/store"
 	"andon/internal/core"
+	"andon/internal/rig"
 )
 
 // plant is a million inspections, of which about 3 % are drawn and four in five of those labelled.
@@ -75,12 +75,6 @@ func (p plant) seed(b *testing.B, h *Hub) {
 	}
 }
 
-func cpuTime() time.Duration {
-	var usage syscall.Rusage
-	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage)
-	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
-}
-
 // BenchmarkPages times each page over HTTP. Filling a hub takes minutes and over a gigabyte, so
 // ANDON_BENCH_HUB can name a folder in which the hubs are kept for the next run.
 func BenchmarkPages(b *testing.B) {
@@ -92,9 +86,9 @@ func BenchmarkPages(b *testing.B) {
 			defer h.Close()
 			person := access.Person{Name: "bench", Role: access.Engineer}
 			if stored, _ := h.Store.Count(b.Context(), store.Filter{}); stored == 0 {
-				start := cpuTime()
+				start := rig.ProcessorTime()
 				p.seed(b, h)
-				fmt.Printf("filling the hub took %v of CPU time\n", cpuTime()-start)
+				fmt.Printf("filling the hub took %v of CPU time\n", rig.ProcessorTime()-start)
 				_, err = h.Guard.AddPerson(b.Context(), person)
 				require.NoError(b, err)
 			}
@@ -124,7 +118,7 @@ var benchPages = [][3]string{
 }
 
 func timePage(b *testing.B, address, body, token string) {
-	method, start, slowest := http.MethodGet, cpuTime(), time.Duration(0)
+	method, start, slowest := http.MethodGet, rig.ProcessorTime(), time.Duration(0)
 	if body != "" {
 		method = http.MethodPost
 	}
@@ -139,6 +133,6 @@ func timePage(b *testing.B, address, body, token string) {
 		slowest = max(slowest, time.Since(sent))
 		require.Equal(b, http.StatusOK, response.StatusCode, "%.300s", page)
 	}
-	b.ReportMetric((cpuTime()-start).Seconds()*1000/float64(b.N), "cpu-ms/op")
+	b.ReportMetric((rig.ProcessorTime()-start).Seconds()*1000/float64(b.N), "cpu-ms/op")
 	b.ReportMetric(slowest.Seconds()*1000, "slowest-ms")
 }

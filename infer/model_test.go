@@ -5,7 +5,6 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
-	"syscall"
 	"testing"
 	"time"
 
@@ -15,6 +14,7 @@ import (
 
 	"andon/internal/core"
 	"andon/internal/onnx"
+	"andon/internal/rig"
 	"andon/internal/rig/tinymodel"
 )
 
@@ -110,20 +110,15 @@ func TestThreadsRestBetweenPictures(t *testing.T) {
 	threaded, err := Load(save(t, model, "output: score\n"+plainInput), Options{Threads: 4})
 	require.NoError(t, err)
 	defer threaded.Close()
-	cpu := func() time.Duration {
-		var usage syscall.Rusage
-		require.NoError(t, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
-		return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
-	}
 	// Spinning shows in every pause; a garbage collection only in some.
 	const pause = 100 * time.Millisecond
 	quietest := time.Hour
 	for range 5 {
 		_, err := threaded.Score(black(t, 9, 9))
 		require.NoError(t, err)
-		before := cpu()
+		before := rig.ProcessorTime()
 		time.Sleep(pause)
-		quietest = min(quietest, cpu()-before)
+		quietest = min(quietest, rig.ProcessorTime()-before)
 	}
 	assert.Less(t, quietest, pause*2/100)
 }

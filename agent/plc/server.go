@@ -79,8 +79,7 @@ func (s *Server) status() [statusSize]uint16 {
 	state := s.station.GateState()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	// A trigger carries its own SKU, and only a trigger's picture can show that its camera sees again.
-	if !s.config.Triggered && (state.Blind || s.astray) {
+	if s.astray && !s.config.Triggered { // a trigger carries its own SKU
 		state.Ready = false
 	}
 	return s.handshake.status(state, time.Now())

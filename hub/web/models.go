@@ -161,7 +161,7 @@ func (s *server) heatMap(r *http.Request) ([]byte, error) {
 
 // ownHeatMap is by the model that made the inspection.
 func (s *server) ownHeatMap(r *http.Request) ([]byte, error) {
-	i, err := s.Store.Inspection(r.Context(), store.Ref{Station: r.PathValue("station"), ID: r.PathValue("id")})
+	i, err := s.Store.Inspection(r.Context(), refOf(r))
 	if err != nil {
 		return nil, err
 	}

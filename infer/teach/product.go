@@ -15,7 +15,7 @@ void openblas_set_num_threads(int);
 import "C"
 
 import (
-	"runtime"
+	"sync"
 	"unsafe"
 
 	"gonum.org/v1/gonum/blas"
@@ -23,6 +23,9 @@ import (
 
 // CBLAS's constants.
 const rowMajor, asItIs, turned = 101, 111, 112
+
+// The folds are the parallelism. With one thread, the sums also do not depend on the number of cores.
+var useOneThread = sync.OnceFunc(func() { C.openblas_set_num_threads(1) })
 
 func product(turnA blas.Transpose, a matrix, turnB blas.Transpose, b matrix) matrix {
 	rows, depth, cols, wayA, wayB := a.Rows, a.Cols, b.Cols, asItIs, asItIs
@@ -33,10 +36,7 @@ func product(turnA blas.Transpose, a matrix, turnB blas.Transpose, b matrix) mat
 		cols, wayB = b.Rows, turned
 	}
 	c := newMatrix(rows, cols)
-	// The folds are the parallelism. With one thread, the sums also do not depend on the number of cores.
-	runtime.LockOSThread()
-	defer runtime.UnlockOSThread()
-	C.openblas_set_num_threads(1)
+	useOneThread()
 	C.cblas_sgemm(rowMajor, C.int(wayA), C.int(wayB), C.int(rows), C.int(cols), C.int(depth), 1, a.start(), C.int(a.Stride), b.start(), C.int(b.Stride), 0, c.start(), C.int(c.Stride))
 	return c
 }

@@ -13,12 +13,13 @@ type Stopwatch struct{ Wall, CPU time.Duration }
 // Time runs work on a heap that has just been collected.
 func (s *Stopwatch) Time(work func()) {
 	runtime.GC()
-	start, before := time.Now(), processorTime()
+	start, before := time.Now(), ProcessorTime()
 	work()
-	s.Wall, s.CPU = s.Wall+time.Since(start), s.CPU+processorTime()-before
+	s.Wall, s.CPU = s.Wall+time.Since(start), s.CPU+ProcessorTime()-before
 }
 
-func processorTime() time.Duration {
+// ProcessorTime is what the whole process has used so far.
+func ProcessorTime() time.Duration {
 	var usage syscall.Rusage
 	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage)
 	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())

@@ -73,23 +73,20 @@ func (s *thinStation) inspect(parts int) error {
 	return s.outbox.Write(func(b *buffer.Batch) {
 		for range parts {
 			n := s.parts.Add(1)
-			header := func(stamp buffer.Stamp, kind wire.Kind) wire.Header {
-				return wire.Header{ID: stamp.ID, Kind: kind, Time: time.Now(), Epoch: stamp.Epoch, Seq: stamp.Seq}
-			}
 			sample := core.Sample{Reason: core.NotSampled, Probability: 0.01}
 			if (n+int64(s.name[len(s.name)-1])*10)%100 == 0 {
 				sample.Reason = core.ForAudit
 			}
 			inspection := b.Add(buffer.Passes, buffer.Tag{}, nil, func(stamp buffer.Stamp) []byte {
 				return wire.Encode(wire.Inspection{
-					Header: header(stamp, wire.InspectionKind), Camera: "cam", Rule: "crack", Verdict: core.Pass, Score: new(core.Score(n%97) / 400),
+					Header: link.Header(stamp, wire.InspectionKind, time.Now()), Camera: "cam", Rule: "crack", Verdict: core.Pass, Score: new(core.Score(n%97) / 400),
 					Model: thinModel, Sample: sample, Stats: &core.ImageStats{},
 					Context: core.Context{core.Part: fmt.Sprint(s.name, "-", n), core.Lot: fmt.Sprint(s.name, "-L", n/5000), core.SKU: "A-100"},
 				})
 			})
 			if sample.Reason == core.ForAudit {
 				b.Add(buffer.KeptFrames, buffer.Tag{}, thinFrame, func(stamp buffer.Stamp) []byte {
-					return wire.Encode(wire.Frame{Header: header(stamp, wire.FrameKind), Inspection: inspection.ID, SHA256: wire.SHA256(thinFrame), Bytes: len(thinFrame), Type: "image/png"})
+					return wire.Encode(wire.Frame{Header: link.Header(stamp, wire.FrameKind, time.Now()), Inspection: inspection.ID, SHA256: wire.SHA256(thinFrame), Bytes: len(thinFrame), Type: "image/png"})
 				})
 			}
 		}

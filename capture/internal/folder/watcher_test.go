@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"syscall"
 	"testing"
 	"time"
 
@@ -66,19 +65,13 @@ func BenchmarkIdle(b *testing.B) {
 		b.Run(fmt.Sprint(folders, " folders"), func(b *testing.B) {
 			w := NewWatcher(fill(b, folders, 100_000/folders), nil, Timing{Poll: 250 * time.Millisecond, Forget: time.Hour}, false)
 			require.Len(b, drain(b, w), 100_000)
-			before := cpuTime()
+			before := rig.ProcessorTime()
 			for b.Loop() {
 				w.Wait(b.Context(), nil)
 				drain(b, w)
 				w.Expire(false)
 			}
-			b.ReportMetric(100*float64(cpuTime()-before)/float64(b.Elapsed()), "%core")
+			b.ReportMetric(100*float64(rig.ProcessorTime()-before)/float64(b.Elapsed()), "%core")
 		})
 	}
-}
-
-func cpuTime() time.Duration {
-	var usage syscall.Rusage
-	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage)
-	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
