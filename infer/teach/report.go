@@ -95,7 +95,9 @@ func suspects(scores []Scored) []Scored {
 	good, defects := byLabel(scores)
 	tooHigh, tooLow := float64(squash(4)), quantile(0.5, good)
 	if len(defects) > 0 {
-		tooHigh = max(float64(squash(3)), quantile(0.1, defects))
+		// A mislabelled defect teaches the model that such flaws are mild, so all of them may score low.
+		apart := tooLow + 2*(quantile(0.85, good)-quantile(0.15, good))
+		tooHigh = max(min(float64(squash(3)), apart), quantile(0.1, defects))
 	}
 	excess := func(s Scored) float64 {
 		if s.Label == core.Good {

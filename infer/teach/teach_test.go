@@ -124,6 +124,19 @@ func TestAModelOfLongGreyPictures(t *testing.T) {
 	})
 }
 
+func TestASuspectStandsApartFromTheGoodAndAmongTheDefects(t *testing.T) {
+	among := func(doubtful, mildestDefect core.Score) []Scored {
+		scores := []Scored{{0, core.Good, doubtful}, {1, core.Defect, mildestDefect}, {2, core.Defect, 0.7}}
+		for i := range 20 {
+			scores = append(scores, Scored{3 + i, core.Good, 0.17 + 0.002*core.Score(i)})
+		}
+		return suspects(scores)
+	}
+	assert.Equal(t, []Scored{{0, core.Good, 0.35}}, among(0.35, 0.28))
+	assert.Empty(t, among(0.35, 0.6), "below every defect")
+	assert.Empty(t, among(0.22, 0.21), "like the other good parts")
+}
+
 func TestLearnsNothingFromWhatItHoldsOut(t *testing.T) {
 	t.Parallel()
 	// Four lots of different sizes go to the same folds whatever they show, the smallest to heldOut.
