@@ -1,4 +1,4 @@
-FROM golang:1.26-bookworm AS build
+FROM golang:1.27-bookworm AS build
 WORKDIR /src
 # The native libraries change seldom, so they get a layer of their own.
 COPY scripts/install scripts/

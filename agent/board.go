@@ -74,7 +74,7 @@ func (d *board) post(b *buffer.Batch, o *occasion, inspections []wire.Inspection
 	part := o.context[core.Part]
 	samePart := func(c *Card) bool { return part != "" && c.Context[core.Part] == part }
 	for i, inspection := range inspections {
-		card := Card{Past: Past{Inspection: inspection}}
+		card := Card{Inspection: inspection}
 		d.last[card.Rule] = card
 		d.latest.add(b, card)
 		if card.Verdict == core.Reject {

@@ -55,7 +55,7 @@ func (o *occasion) ofScene(r *rule) bool {
 func (o *occasion) observation(f *finding) drift.Observation {
 	sku, feed := o.context[core.SKU], feeds[o.plan.config.Camera(o.camera).Kind]
 	seen := drift.Observation{
-		Setting: drift.Setting{SKU: sku, Shift: o.context[core.Shift]}, Part: o.context[core.Part],
+		SKU: sku, Shift: o.context[core.Shift], Part: o.context[core.Part],
 		Time: o.look.Time.UTC(), Scene: o.look.Scene.UTC(), Survey: f.view.survey, Blind: f.unseen,
 		Feed: feed, OfScene: o.ofScene(f.rule),
 	}

@@ -41,7 +41,7 @@ func (s *Station) recordFindings(p *plan, ruleID string, c *casebook, changes []
 		s.folder.Outbox.Write(func(b *buffer.Batch) {
 			add(b, buffer.Records, buffer.Tag{Kind: string(wire.FindingKind), Rule: ruleID}, time.Now(), &finding.Header, &finding)
 			for id, picture := range pictures {
-				addFrame(b, buffer.KeptFrames, &wire.Inspection{Header: wire.Header{ID: id, Time: finding.Time}, Rule: ruleID}, picture)
+				addFrame(b, buffer.KeptFrames, &wire.Inspection{ID: id, Time: finding.Time, Rule: ruleID}, picture)
 			}
 		})
 		if c.Opened == nil {

@@ -116,7 +116,7 @@ func (l *loader) load(key modelKey) (loaded model, err error) {
 func (l *loader) read(key modelKey) (model, error) {
 	if l.mode == Stopped {
 		hash, err := infer.Hash(key.path)
-		return model{Model: decide.Model{Hash: hash}, path: key.path}, err
+		return model{Hash: hash, path: key.path}, err
 	}
 	if old := l.running.get(key); old.scorer != nil {
 		if !l.reread {

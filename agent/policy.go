@@ -63,7 +63,7 @@ func (s *Station) applyPolicy(pushed []byte) error {
 		return err
 	}
 	// The policy is checked against the models that it would run.
-	draft, err := s.replan(cachedPolicy{Accepted: decide.Accepted{Policy: parsed}})
+	draft, err := s.replan(cachedPolicy{Policy: parsed})
 	if err != nil {
 		return err
 	}

@@ -25,8 +25,8 @@ func (s *Station) Status() wire.Status {
 	contexts := s.line.state(now).Contexts
 	stats, _ := s.folder.Outbox.Stats()
 	status := wire.Status{
-		Presence: wire.Presence{Online: s.Mode != Stopped, Station: p.config.Station, Instance: s.instance},
-		Time:     now.UTC(), Epoch: s.folder.Outbox.Epoch(),
+		Online: s.Mode != Stopped, Station: p.config.Station, Instance: s.instance,
+		Time: now.UTC(), Epoch: s.folder.Outbox.Epoch(),
 		PolicyVersion: p.policy.Version, PolicySHA256: p.policy.SHA256, PolicySince: p.policy.Since, Refused: refused, Staged: s.depot.Staged(),
 		Rules: map[string]wire.RuleStatus{}, Cameras: map[string]wire.CameraStatus{}, Context: contexts[""].With(nil),
 		Outbox: outboxStatus(stats, p.config), Recent: s.recentStatus(p.config, now),

@@ -16,7 +16,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/cenkalti/backoff/v5"
+	"github.com/cenkalti/backoff/v7"
 
 	"andon/agent/wire"
 	"andon/buffer"

@@ -79,7 +79,7 @@ func (o *Outbox) enqueue(fill func(*group)) Receipt {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.queue == nil {
-		o.queue = &group{Batch: Batch{outbox: o}, done: make(chan struct{})}
+		o.queue = &group{outbox: o, done: make(chan struct{})}
 	}
 	g := o.queue
 	fill(g)

@@ -86,7 +86,7 @@ func (o *Outbox) commit(g *group) error {
 		err = try(g)
 	}
 	if isFull(err) && len(g.removed)+len(g.refused) > 0 {
-		_ = try(&group{Batch: Batch{removed: g.removed, refused: g.refused}})
+		_ = try(&group{removed: g.removed, refused: g.refused})
 	}
 	return err
 }

@@ -154,7 +154,7 @@ mqtt: {url: mqtt://localhost, username: 010, password: 0123}
 	require.NoError(t, err)
 	rule := config.Rules[0]
 	assert.Equal(t, map[string]SKU{"007": {Zone: Zone(core.Rectangle(0, 0, 1, 0.5))}, "0x10": {}}, rule.SKUs)
-	assert.Equal(t, []decide.Line{{Context: core.Context{"lot": "1.10"}, Thresholds: decide.Thresholds{ReviewAt: 0.001, RejectAt: 1}}}, rule.Lines)
+	assert.Equal(t, []decide.Line{{Context: core.Context{"lot": "1.10"}, ReviewAt: 0.001, RejectAt: 1}}, rule.Lines)
 	assert.Equal(t, Duration(time.Second), rule.Alert.Hold)
 	assert.Equal(t, "0123", config.MQTT.Password.Reveal())
 	assert.Equal(t, Storage{Outbox: 2e9, Recent: defaults().Storage.Recent}, config.Storage)

@@ -7,7 +7,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/go-json-experiment/json"
+	"encoding/json/v2"
 
 	"andon/internal/core"
 	"andon/internal/strictjson"

@@ -115,6 +115,6 @@ func (r *Rule) takeTrial(trial *Trial) {
 	} else if trial != nil {
 		setup := r.setup.candidateSetup()
 		setup.AuditRate, setup.Bounds = r.auditRate, Bounds{}
-		r.trial, r.candidate = trial, NewRule(setup, nil, Accepted{Policy: Policy{Version: r.version, Rules: map[string]RulePolicy{setup.ID: trial.Candidate}}})
+		r.trial, r.candidate = trial, NewRule(setup, nil, Accepted{Version: r.version, Rules: map[string]RulePolicy{setup.ID: trial.Candidate}})
 	}
 }

@@ -41,12 +41,12 @@ func (p plant) seed(b *testing.B, h *Hub) {
 	thresholds, each := decide.Thresholds{ReviewAt: 0.4, RejectAt: 0.8}, inspections/p.stations
 	for s := range p.stations {
 		station := fmt.Sprint("station-", s)
-		status := wire.Status{Presence: wire.Presence{Station: station}, Time: now, Rules: map[string]wire.RuleStatus{}}
+		status := wire.Status{Station: station, Time: now, Rules: map[string]wire.RuleStatus{}}
 		for r := range p.rules {
 			rule := store.RuleRef{Station: station, Rule: fmt.Sprint("rule-", r)}
 			status.Rules[rule.Rule] = wire.RuleStatus{Camera: "cam", Model: benchModel, ReviewAt: &thresholds.ReviewAt, RejectAt: &thresholds.RejectAt, AuditRate: auditRate}
 			costs := tune.Costs{Escape: tune.Flat(60), FalseAlarm: tune.Flat(8.8), Review: tune.Flat(0.8)}
-			require.NoError(b, h.Store.SetCosts(b.Context(), rule, estimate.Costs{Question: tune.Question{Costs: costs}}, store.Change{Kind: store.CostsChange}))
+			require.NoError(b, h.Store.SetCosts(b.Context(), rule, estimate.Costs{Costs: costs}, store.Change{Kind: store.CostsChange}))
 		}
 		require.NoError(b, h.Store.NoteStatuses(b.Context(), []store.Report{{Station: station, Status: status}}))
 		var history []Past
@@ -56,11 +56,10 @@ func (p plant) seed(b *testing.B, h *Hub) {
 				label, mean = core.Defect, 1.2
 			}
 			score := core.Score(1 / (1 + math.Exp(-mean-random.NormFloat64())))
-			past := Past{Inspection: wire.Inspection{
-				Header: wire.Header{ID: fmt.Sprint("k3f7x2m7qa4bz6wd-", n), Time: at}, Camera: "cam", Rule: fmt.Sprint("rule-", n%p.rules),
+			past := Past{
+				ID: fmt.Sprint("k3f7x2m7qa4bz6wd-", n), Time: at, Camera: "cam", Rule: fmt.Sprint("rule-", n%p.rules),
 				Verdict: thresholds.Verdict(score), Score: &score, Class: "crack", Model: benchModel, Stats: &core.ImageStats{},
-				Context: core.Context{core.Part: fmt.Sprintf("P%d-%d", s, n), core.Lot: fmt.Sprintf("L%d-%d", s, n/5000), core.SKU: fmt.Sprint("S", n/5000%20), core.Shift: fmt.Sprint(at.Hour() / 8)},
-			}}
+				Context: core.Context{core.Part: fmt.Sprintf("P%d-%d", s, n), core.Lot: fmt.Sprintf("L%d-%d", s, n/5000), core.SKU: fmt.Sprint("S", n/5000%20), core.Shift: fmt.Sprint(at.Hour() / 8)}}
 			past.Sample = new(decide.Sampler).Draw(decide.Decision{Verdict: past.Verdict, AuditRate: auditRate}, decide.SampleLimits{}, at, random.Float64())
 			if past.Sample.Drawn() {
 				if past.Picture = []byte("a frame"); random.Float64() < 0.8 {

@@ -32,7 +32,7 @@ func (h *Hub) Seed(ctx context.Context, station string, history []Past) error {
 			deliveries = append(deliveries, ingest.Delivery{Station: station, Header: past.Header, JSON: wire.Encode(past.Inspection)})
 			if past.Picture != nil {
 				frame := wire.Frame{
-					Header:     wire.Header{ID: past.ID + "-frame", Kind: wire.FrameKind, Time: past.Time},
+					ID: past.ID + "-frame", Kind: wire.FrameKind, Time: past.Time,
 					Inspection: past.ID, SHA256: wire.SHA256(past.Picture), Bytes: len(past.Picture), Type: http.DetectContentType(past.Picture),
 				}
 				deliveries = append(deliveries, ingest.Delivery{Station: station, Header: frame.Header, JSON: wire.Encode(frame), Picture: past.Picture})

@@ -26,7 +26,7 @@ func (c classifier) decode(outputs []Tensor, at placement) (finding, error) {
 	if err := c.probabilities(values.Data, len(values.Data), 1, probabilities); err != nil {
 		return finding{}, err
 	}
-	return finding{Evidence: core.Evidence{Classes: c.ranked(probabilities)}}, nil
+	return finding{Classes: c.ranked(probabilities)}, nil
 }
 
 // fits is true if a model with this many values can have these classes.
@@ -73,7 +73,7 @@ func (c classifier) rawScore(values Tensor, at placement) (finding, error) {
 	if len(c.defects) != 1 {
 		return finding{}, fmt.Errorf("`output: score` gives one number, but the card lists %d defect classes", len(c.defects))
 	}
-	found := finding{Evidence: core.Evidence{Classes: []core.ClassScore{{Class: c.names[c.defects[0]]}}}}
+	found := finding{Classes: []core.ClassScore{{Class: c.names[c.defects[0]]}}}
 	if len(values.Data) == 1 {
 		found.Classes[0].Score = core.Score(values.Data[0])
 		return found, nil
@@ -125,5 +125,5 @@ func (c classifier) segment(values Tensor, at placement) (finding, error) {
 	for _, index := range c.defects {
 		ranking = append(ranking, core.ClassScore{Class: c.names[index], Score: core.Score(best[index])})
 	}
-	return finding{Evidence: core.Evidence{Classes: bestOfEach(ranking)}}.withHeat(heat), nil
+	return finding{Classes: bestOfEach(ranking)}.withHeat(heat), nil
 }

@@ -76,7 +76,7 @@ type line struct {
 
 func newLine(feed drift.Feed, ofScene bool, every time.Duration) *line {
 	start := time.Date(2027, 3, 1, 6, 0, 0, 0, time.UTC)
-	return &line{Observation: drift.Observation{Feed: feed, OfScene: ofScene, Time: start}, every: every, random: rand.New(rand.NewPCG(1, 2))}
+	return &line{Feed: feed, OfScene: ofScene, Time: start, every: every, random: rand.New(rand.NewPCG(1, 2))}
 }
 
 // show gives a picture its own print, as a sensor's noise would.

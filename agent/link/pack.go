@@ -58,7 +58,7 @@ func (l *Link) nextFrame(lane *lane, stats buffer.Stats) []parcel {
 	chunks := slices.Collect(slices.Chunk(records[0].Blob, l.portion()))
 	for i, chunk := range chunks {
 		topic := wire.Chunk{ID: records[0].ID, Index: i, Count: len(chunks)}.Topic(l.Station)
-		parcels = append(parcels, parcel{Message: mqtt.Message{Topic: topic, Payload: chunk}})
+		parcels = append(parcels, parcel{Topic: topic, Payload: chunk})
 	}
 	parcels[len(parcels)-1].completes = f
 	return parcels

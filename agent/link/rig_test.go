@@ -44,7 +44,7 @@ func (s *station) connect(url string, change ...func(*Options)) *station {
 	s.Link = Start(options, Station{
 		Outbox: s.outbox, Log: slog.New(slog.DiscardHandler),
 		Status: func() wire.Status {
-			return wire.Status{Presence: wire.Presence{Online: true, Station: "s", Instance: options.Instance}}
+			return wire.Status{Online: true, Station: "s", Instance: options.Instance}
 		},
 		Policy: func(pushed []byte) {
 			s.mu.Lock()

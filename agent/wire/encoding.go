@@ -3,8 +3,8 @@ package wire
 import (
 	"encoding/json"
 
-	strict "github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
+	"encoding/json/jsontext"
+	strict "encoding/json/v2"
 )
 
 // Encode returns one of this package's messages as JSON. A message with a NaN in it is a bug, and panics.

@@ -22,8 +22,8 @@ type overrideCommand struct {
 
 func (c overrideCommand) Run(ctx context.Context) error {
 	request := wire.LabelRequest{
-		Target:  wire.Target{Part: c.Part, Rule: c.Rule},
-		Opinion: wire.Opinion{Label: core.Label(c.Words[len(c.Words)-1]), By: signature(c.By), Class: c.Class, Note: c.Note, Disposition: c.Disposition},
+		Part: c.Part, Rule: c.Rule,
+		Label: core.Label(c.Words[len(c.Words)-1]), By: signature(c.By), Class: c.Class, Note: c.Note, Disposition: c.Disposition,
 	}
 	switch {
 	case len(c.Words) == 2 && c.Part == "":

@@ -92,7 +92,7 @@ func (w *Watch) overrides(siblings Tally, now time.Time) Finding {
 			usual, against = Tally{Inspections: 1000, Overrides: 10}, "as a rule of thumb"
 		}
 	}
-	f := Finding{Sign: Sign{Cause: OverrideRate}}
+	f := Finding{Cause: OverrideRate}
 	if own.Overrides < leastOverrides {
 		return f
 	}
@@ -119,7 +119,7 @@ func (w *Watch) overrides(siblings Tally, now time.Time) Finding {
 }
 
 func (w *Watch) staleness(terms Terms, now time.Time) Finding {
-	f := Finding{Sign: Sign{Cause: PolicyStale, Strength: 1}, Since: now}
+	f := Finding{Cause: PolicyStale, Strength: 1, Since: now}
 	switch age := now.Sub(w.TermsSince); {
 	case terms.OtherModel:
 		f.Detail = "they were chosen for a model that has been replaced"

@@ -83,7 +83,7 @@ func TestThresholdsGoStaleAndAreRenewed(t *testing.T) {
 	w.Confirm(monday.Add(32 * day))
 	assert.False(t, stale(33))
 
-	w.see(Finding{Sign: Sign{Cause: TooDark}}, monday)
+	w.see(Finding{Cause: TooDark}, monday)
 	w.Rebase("engineer", false, monday.Add(33*day))
 	assert.True(t, stale(33), "the light has changed for good")
 	terms.Name = "v2"

@@ -205,7 +205,7 @@ func (w *Watch) Evidence() (ids []string) {
 func (w *Watch) EachBaseline(visit func(Setting, *Reference)) {
 	for _, t := range w.Tracks {
 		if len(t.known()) == 0 {
-			visit(t.Setting, &Reference{Baseline: Baseline{Pictures: len(t.Lessons)}, By: t.AskedBy})
+			visit(t.Setting, &Reference{Pictures: len(t.Lessons), By: t.AskedBy})
 		}
 		for _, r := range slices.Backward(t.References) {
 			visit(t.Setting, r)

@@ -26,7 +26,7 @@ func oddSurvey(random *rand.Rand, kind int) *core.Survey {
 	}
 	levels := fill(cells)
 	return &core.Survey{
-		ImageStats: core.ImageStats{Brightness: float64(levels[0])}, Aspect: 1.5, Grain: 1, Edges: 1,
+		Brightness: float64(levels[0]), Aspect: 1.5, Grain: 1, Edges: 1,
 		Tones: fill(3 * core.SurveyTones), Levels: levels, Detail: fill(cells / 4), Print: random.Uint64N(3),
 	}
 }

@@ -27,7 +27,7 @@ func rowsOf(levels ...level) (rows Rows) {
 }
 
 func at(threshold core.Score) []decide.Line {
-	return []decide.Line{{Thresholds: decide.Thresholds{ReviewAt: threshold, RejectAt: threshold}}}
+	return []decide.Line{{ReviewAt: threshold, RejectAt: threshold}}
 }
 
 func analyse(t *testing.T, rows Rows, q Question) *Report {
@@ -143,7 +143,7 @@ func TestQueue(t *testing.T) {
 	assert.InDelta(t, 1.0/3, Queue{Reviewers: 2, Minutes: 1}.At(60).WaitMinutes, 1e-9)
 	assert.True(t, Queue{Reviewers: 1, Minutes: 2}.At(30).Overloaded)
 
-	q := Question{Costs: twoThresholds, DefectRate: AsSampled, PartsPerHour: 600, Current: []decide.Line{{Thresholds: decide.Thresholds{ReviewAt: 0, RejectAt: 3}}}}
+	q := Question{Costs: twoThresholds, DefectRate: AsSampled, PartsPerHour: 600, Current: []decide.Line{{ReviewAt: 0, RejectAt: 3}}}
 	q.Costs.Queue = &Queue{Reviewers: 1, Minutes: 2, WaitPerMinute: 0.01}
 	r := analyse(t, line{rate: 0.1, lead: 2, parts: 3000}.draw(1), q)
 	assert.Less(t, r.Policy.Queue.Load, 1.0)

@@ -19,7 +19,7 @@ import (
 	"github.com/aws/smithy-go/aws-http-auth/credentials"
 	"github.com/aws/smithy-go/aws-http-auth/sigv4"
 	v4 "github.com/aws/smithy-go/aws-http-auth/v4"
-	"github.com/cenkalti/backoff/v5"
+	"github.com/cenkalti/backoff/v7"
 
 	"andon/internal/core"
 	"andon/internal/loopback"
@@ -92,7 +92,7 @@ func (b *Bucket) call(ctx context.Context, method, name string, content []byte) 
 	pauses := &backoff.ExponentialBackOff{InitialInterval: 100 * time.Millisecond, RandomizationFactor: 0.5, Multiplier: 3, MaxInterval: time.Second}
 	answer, err := backoff.Retry(ctx, func() ([]byte, error) { return b.attempt(ctx, method, name, content) }, backoff.WithBackOff(pauses), backoff.WithMaxTries(3))
 	if err != nil {
-		return nil, fmt.Errorf("the bucket at %s: %w", b.base, err)
+		return nil, fmt.Errorf("the bucket at %s: %w", b.base, backoff.LastError(err))
 	}
 	return answer, nil
 }

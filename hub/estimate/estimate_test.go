@@ -168,7 +168,7 @@ func TestTheBillAgreesWithTune(t *testing.T) {
 		{Review: tune.Flat(0.8), Inspection: tune.Flat(0.5), Catch: tune.Flat(3), ReviewMissRate: 0.1},
 	} {
 		costs.Escape, costs.FalseAlarm = tune.Flat(60), tune.Flat(8.8)
-		question := tune.Question{Costs: costs, Current: []decide.Line{{Thresholds: decide.Thresholds{ReviewAt: 1, RejectAt: 2}}}}
+		question := tune.Question{Costs: costs, Current: []decide.Line{{ReviewAt: 1, RejectAt: 2}}}
 		report, err := tune.Analyse(rows, question)
 		require.NoError(t, err)
 		bill := Estimate(audited, &Costs{Question: question}).Bill

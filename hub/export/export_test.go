@@ -20,7 +20,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"andon/agent/wire"
 	"andon/hub/export"
 	"andon/hub/store"
 	"andon/internal/core"
@@ -41,10 +40,9 @@ func noisePicture(seed, side int) []byte {
 // frames are in lots of four, an hour apart. The first of each lot is a defect.
 func frames(n int) (all []stock.Frame) {
 	for i := range n {
-		f := stock.Frame{Picture: noisePicture(i, 40), Label: core.Good, Inspection: wire.Inspection{
-			Header:  wire.Header{ID: strconv.Itoa(i), Time: time.Date(2027, 1, 1, i, 0, 0, 0, time.UTC)},
-			Context: core.Context{core.Lot: fmt.Sprint("L", i/4)}, Score: new(core.Score(-0.5)), ReviewAt: new(core.Score(0.5)),
-		}}
+		f := stock.Frame{Picture: noisePicture(i, 40), Label: core.Good,
+			ID: strconv.Itoa(i), Time: time.Date(2027, 1, 1, i, 0, 0, 0, time.UTC),
+			Context: core.Context{core.Lot: fmt.Sprint("L", i/4)}, Score: new(core.Score(-0.5)), ReviewAt: new(core.Score(0.5))}
 		if i%4 == 0 {
 			f.Label = core.Defect
 		}

@@ -149,8 +149,8 @@ func TestAnOldExportDoesNotUndoLaterWork(t *testing.T) {
 	result, err := d.importInto(t, s, export.ImportOptions{})
 	require.NoError(t, err)
 	assert.Equal(t, export.Imported{
-		Stale:     []export.Change{{Ref: store.Ref{Station: stock.Station, ID: "1"}, Was: core.Defect, Label: core.Good}},
-		Changed:   []export.Change{{Ref: store.Ref{Station: stock.Station, ID: "4"}, Was: core.Defect, Label: core.Good}},
+		Stale:     []export.Change{{Station: stock.Station, ID: "1", Was: core.Defect, Label: core.Good}},
+		Changed:   []export.Change{{Station: stock.Station, ID: "4", Was: core.Defect, Label: core.Good}},
 		Unchanged: 18, Disputed: 1, Unknown: 1,
 	}, result)
 }

@@ -16,7 +16,7 @@ import (
 var quiet = Receiver{Log: slog.New(slog.DiscardHandler)}
 
 func frameRecord(id, picture string) []byte {
-	frame := wire.Frame{Header: wire.Header{ID: id, Kind: wire.FrameKind}, SHA256: wire.SHA256([]byte(picture)), Bytes: len(picture)}
+	frame := wire.Frame{ID: id, Kind: wire.FrameKind, SHA256: wire.SHA256([]byte(picture)), Bytes: len(picture)}
 	return wire.Encode(wire.Records{Records: []json.RawMessage{wire.Encode(frame)}})
 }
 

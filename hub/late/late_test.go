@@ -46,7 +46,7 @@ func TestEveryRowIsAccountedFor(t *testing.T) {
 	assert.Equal(t, new(2.5), standingOf(t, s, "2").Paid)
 
 	const saved = "\ufeffReturns, week 2\r\n\r\nSerial No.;Disposition;LABEL;Cost (EUR)\r\np1;Returned;;180\r\nP2;Reworked;OK;2,50\r\n;;;\r\nP3;Scrapped;NG;\r\n"
-	result, err = Import(t.Context(), s, strings.NewReader(saved), Defaults{RuleRef: store.RuleRef{Rule: "crack"}}, "ada")
+	result, err = Import(t.Context(), s, strings.NewReader(saved), Defaults{Rule: "crack"}, "ada")
 	require.NoError(t, err)
 	assert.Equal(t, Result{Rows: 3, Added: 1, Known: 2, Reasons: []Reason{}}, result)
 	assert.Empty(t, standingOf(t, s, "3 again").Label)

@@ -30,9 +30,9 @@ func hash(digit string) core.ModelHash { return core.ModelHash("sha256:" + strin
 
 var (
 	running = hash("a")
-	crack   = Source{RuleRef: store.RuleRef{Station: "press", Rule: "crack"}}
+	crack   = Source{Station: "press", Rule: "crack"}
 	start   = time.Date(2027, 1, 4, 6, 20, 0, 0, time.UTC)
-	costs   = estimate.Costs{Question: tune.Question{Costs: tune.Costs{Escape: tune.Flat(60), FalseAlarm: tune.Flat(8), Currency: "EUR"}}}
+	costs   = estimate.Costs{Costs: tune.Costs{Escape: tune.Flat(60), FalseAlarm: tune.Flat(8), Currency: "EUR"}}
 )
 
 // plant is a workshop, and a station that says what the test tells it to.
@@ -56,7 +56,7 @@ func newPlant(t *testing.T) plant {
 }
 
 func (p plant) runs(model core.ModelHash, staged ...core.ModelHash) {
-	status := wire.Status{Presence: wire.Presence{Online: true}, Time: time.Now(), Epoch: "e", Staged: staged, Rules: map[string]wire.RuleStatus{"crack": {Model: model}}}
+	status := wire.Status{Online: true, Time: time.Now(), Epoch: "e", Staged: staged, Rules: map[string]wire.RuleStatus{"crack": {Model: model}}}
 	require.NoError(p.t, p.Store.NoteStatuses(p.t.Context(), []store.Report{{Station: crack.Station, Status: status}}))
 }
 
@@ -83,7 +83,7 @@ func (p plant) pass(parts []part) {
 	)
 	for _, one := range parts {
 		record := wire.Inspection{
-			Header: wire.Header{ID: fmt.Sprint("i", one.number), Kind: wire.InspectionKind, Time: one.time()},
+			ID: fmt.Sprint("i", one.number), Kind: wire.InspectionKind, Time: one.time(),
 			Camera: "cam", Rule: crack.Rule, Model: running, Verdict: core.Pass, Score: new(core.Score(one.number%7) / 100),
 			Context: core.Context{core.Lot: fmt.Sprint("L", one.number/20)}, Sample: core.Sample{Reason: core.NotSampled, Probability: 1.0 / 3},
 		}
@@ -93,7 +93,7 @@ func (p plant) pass(parts []part) {
 				label, level = core.Defect, level+0.5
 			}
 			picture := tinymodel.Picture(level, one.pattern)
-			frame := wire.Frame{Header: wire.Header{ID: record.ID + "-frame", Kind: wire.FrameKind, Time: record.Time}, Inspection: record.ID, SHA256: wire.SHA256(picture), Bytes: len(picture), Type: "image/png"}
+			frame := wire.Frame{ID: record.ID + "-frame", Kind: wire.FrameKind, Time: record.Time, Inspection: record.ID, SHA256: wire.SHA256(picture), Bytes: len(picture), Type: "image/png"}
 			record.Sample.Reason = core.ForAudit
 			deliveries = append(deliveries, ingest.Delivery{Station: crack.Station, Header: frame.Header, JSON: wire.Encode(frame), Picture: picture})
 			labels = append(labels, store.Label{Station: crack.Station, Inspection: record.ID, Source: store.FromQueue, Author: "reviewer", Label: label})

@@ -53,7 +53,7 @@ func TestJobsAreLimitedAndFailWithTheirHub(t *testing.T) {
 	assert.ErrorContains(t, err, "which is the limit")
 	p.Close()
 
-	crashed := Candidate{Job: Job{ID: "crashed", State: Working}}
+	crashed := Candidate{ID: "crashed", State: Working}
 	_, err = p.candidates.kept.Begin(t.Context(), crashed.ID, crashed, waiting, time.Now().Add(-2*store.JobLease))
 	require.NoError(t, err)
 	all, err := p.Candidates(t.Context())

@@ -102,7 +102,7 @@ func (s set) try(question tune.Question, c Contender, verdict func(row) core.Ver
 	outcome, err := tune.Replay(s.table(func(r row) core.Score {
 		c.verdicts = append(c.verdicts, verdict(r))
 		return map[core.Verdict]core.Score{core.Pass: 0, core.Review: 1, core.Error: 1, core.Reject: 2}[verdict(r)]
-	}), question, []decide.Line{{Thresholds: decide.Thresholds{ReviewAt: 1, RejectAt: 2}}})
+	}), question, []decide.Line{{ReviewAt: 1, RejectAt: 2}})
 	c.Cost, c.EscapeRate, c.AlarmRate, c.Breaks = outcome.CostPer1000, outcome.EscapeRate, outcome.AlarmRate, outcome.Breaks
 	return &c, err
 }

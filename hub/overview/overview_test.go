@@ -21,12 +21,12 @@ var now = time.Now()
 func shift(t *testing.T, s *store.Store, station string, at time.Time, rejects, overrides int) {
 	var deliveries []ingest.Delivery
 	for n := range 500 {
-		i := wire.Inspection{Header: wire.Header{ID: fmt.Sprint(at, n), Kind: wire.InspectionKind, Time: at}, Rule: "crack", Verdict: core.Pass}
+		i := wire.Inspection{ID: fmt.Sprint(at, n), Kind: wire.InspectionKind, Time: at, Rule: "crack", Verdict: core.Pass}
 		if n < rejects {
 			i.Verdict = core.Reject
 		}
 		if deliveries = append(deliveries, ingest.Delivery{Station: station, Header: i.Header, JSON: wire.Encode(i)}); n < overrides {
-			l := wire.Label{Header: wire.Header{ID: i.ID + "l", Kind: wire.LabelKind, Time: at}, Inspection: i.ID, Opinion: wire.Opinion{Label: core.Good}}
+			l := wire.Label{ID: i.ID + "l", Kind: wire.LabelKind, Time: at, Inspection: i.ID, Label: core.Good}
 			deliveries = append(deliveries, ingest.Delivery{Station: station, Header: l.Header, JSON: wire.Encode(l)})
 		}
 	}
@@ -39,10 +39,9 @@ func TestTheCameraThatStandsOutIsNamed(t *testing.T) {
 		station := fmt.Sprint("press-", n)
 		shift(t, s, station, now.AddDate(0, 0, -10), 20, 3)
 		shift(t, s, station, now, today[0], today[1])
-		require.NoError(t, s.NoteStatuses(t.Context(), []store.Report{{Station: station, Status: wire.Status{
-			Presence: wire.Presence{Online: n > 0}, Time: now,
-			Rules: map[string]wire.RuleStatus{"crack": {Camera: "cam"}}, Cameras: map[string]wire.CameraStatus{"cam": {Name: fmt.Sprint("Exit ", n)}},
-		}}}))
+		require.NoError(t, s.NoteStatuses(t.Context(), []store.Report{{Station: station,
+			Online: n > 0, Time: now,
+			Rules: map[string]wire.RuleStatus{"crack": {Camera: "cam"}}, Cameras: map[string]wire.CameraStatus{"cam": {Name: fmt.Sprint("Exit ", n)}}}}))
 	}
 	week := store.Filter{From: now.AddDate(0, 0, -7)}
 	o, err := Of(t.Context(), s, week, now)

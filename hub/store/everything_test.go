@@ -10,7 +10,6 @@ import (
 
 	"andon/agent/wire"
 	"andon/decide"
-	"andon/decide/drift"
 	"andon/hub/estimate"
 	"andon/hub/ingest"
 	"andon/internal/core"
@@ -31,15 +30,15 @@ func fill(t *testing.T, s *Store) {
 	inTrial.Trial = &wire.TrialArm{Name: "t", Candidate: true}
 	keepFramed(t, s, part("escape", core.Pass, core.ForAudit, 1), part("alarm", core.Reject, core.ForAudit, 2), inTrial)
 	ok(s.Keep(ctx, []ingest.Delivery{
-		delivery(wire.Loss{Header: wire.Header{ID: "loss", Kind: wire.LossKind, Time: noon, Epoch: "e", Seq: 9}, Ranges: [][2]uint64{{4, 6}}}),
-		delivery(wire.Shadow{Header: wire.Header{ID: "shadow", Kind: wire.ShadowKind, Time: noon}, Inspection: "escape", Trial: "t", Verdict: core.Reject, Disagrees: true}),
-		delivery(wire.Finding{Header: wire.Header{ID: "finding", Kind: wire.FindingKind, Time: noon.Add(time.Minute)}, Finding: drift.Finding{Then: "alarm", Now: "gone"}}),
+		delivery(wire.Loss{ID: "loss", Kind: wire.LossKind, Time: noon, Epoch: "e", Seq: 9, Ranges: [][2]uint64{{4, 6}}}),
+		delivery(wire.Shadow{ID: "shadow", Kind: wire.ShadowKind, Time: noon, Inspection: "escape", Trial: "t", Verdict: core.Reject, Disagrees: true}),
+		delivery(wire.Finding{ID: "finding", Kind: wire.FindingKind, Time: noon.Add(time.Minute), Then: "alarm", Now: "gone"}),
 	}))
 	give(t, s, "escape", FromQueue, core.Defect)
 	must(s.AddLabels(ctx, []Label{{Station: "s", Inspection: "alarm", Source: FromQueue, Label: core.Good, Author: "ada", Paid: new(8.8)}}))
 	must(s.Claim(ctx, "holder", RuleRef{}, 1))
 	ok(s.Pull(ctx, []Ref{{"s", "gone"}}))
-	ok(s.NoteStatuses(ctx, []Report{{Station: "s", Status: wire.Status{Presence: wire.Presence{Online: true}, Epoch: "e"}}}))
+	ok(s.NoteStatuses(ctx, []Report{{Station: "s", Online: true, Epoch: "e"}}))
 	ok(s.PresumeOffline(ctx, func(string) bool { return false }))
 	ok(s.NotePolicy(ctx, "s", []byte(`{"version": 1, "rules": {}}`), decide.Policy{Version: 1}))
 	must(s.Push(ctx, Change{Kind: PushChange, Remainder: &Remainder{Stations: []string{"later"}, Policy: decide.RulePolicy{Thresholds: &decide.Thresholds{ReviewAt: 0.4, RejectAt: 0.8}}}}, []string{"s"}, func(Station, *Policy, int64) (Policy, error) {

@@ -41,7 +41,7 @@ func delivery[T any](record T) ingest.Delivery {
 
 func inspected(id string, verdict core.Verdict, reason core.SampleReason) wire.Inspection {
 	i := wire.Inspection{
-		Header: wire.Header{ID: id, Kind: wire.InspectionKind, Time: noon}, Camera: "cam", Rule: "crack",
+		ID: id, Kind: wire.InspectionKind, Time: noon, Camera: "cam", Rule: "crack",
 		Verdict: verdict, Score: new(core.Score(0.5)), Sample: core.Sample{Reason: reason, Probability: 0.1},
 	}
 	if reason == core.ForReview {
@@ -52,14 +52,14 @@ func inspected(id string, verdict core.Verdict, reason core.SampleReason) wire.I
 
 func frameFor(inspection, id string) ingest.Delivery {
 	picture := []byte("a picture")
-	d := delivery(wire.Frame{Header: wire.Header{ID: id, Kind: wire.FrameKind, Time: noon}, Inspection: inspection, SHA256: wire.SHA256(picture), Bytes: len(picture)})
+	d := delivery(wire.Frame{ID: id, Kind: wire.FrameKind, Time: noon, Inspection: inspection, SHA256: wire.SHA256(picture), Bytes: len(picture)})
 	d.Picture = picture
 	return d
 }
 
 func lineLabel(i wire.Inspection, id string, label core.Label, at time.Time) ingest.Delivery {
 	return delivery(wire.Label{
-		Header: wire.Header{ID: id, Kind: wire.LabelKind, Time: at}, Inspection: i.ID, Opinion: wire.Opinion{Label: label, By: "line"},
+		ID: id, Kind: wire.LabelKind, Time: at, Inspection: i.ID, Label: label, By: "line",
 		Camera: i.Camera, Rule: i.Rule, Verdict: i.Verdict, Score: i.Score, Context: i.Context,
 	})
 }

@@ -96,7 +96,7 @@ func TestACommandWaitsForItsStationAndIsRepeatedUntilAnswered(t *testing.T) {
 		return must(s.TakeCommands(ctx, time.Now().Add(wait), time.Now().Add(wait+time.Hour), 10))
 	}
 	assert.Empty(t, after(time.Hour))
-	require.NoError(t, s.NoteStatuses(ctx, []Report{{Station: "s", Status: wire.Status{Presence: wire.Presence{Online: true}}}}))
+	require.NoError(t, s.NoteStatuses(ctx, []Report{{Station: "s", Online: true}}))
 	first := after(time.Hour)
 	require.Len(t, first, 1)
 	assert.JSONEq(t, `{"id": "`+first[0].ID+`", "type": "label", "expires": "2027-01-10T12:00:00Z", "inspection": "1", "label": "defect", "by": "ada"}`, string(first[0].Message(noon)))

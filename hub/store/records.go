@@ -214,7 +214,7 @@ func (b *batch) addLineLabel(station string, l wire.Label, simulated bool) error
 		return err
 	}
 	repeated := wire.Inspection{
-		Header: wire.Header{ID: l.Inspection, Time: l.Time},
+		ID: l.Inspection, Time: l.Time,
 		Camera: l.Camera, Rule: l.Rule, Verdict: l.Verdict, Score: l.Score, Model: l.Model, Context: l.Context,
 	}
 	if checkInspection(&repeated) != nil {

@@ -87,7 +87,7 @@ func TestGapsAreWhatIsNeitherHeldNorReportedLost(t *testing.T) {
 		held, lost, highest := map[uint64]bool{}, map[uint64]bool{}, uint64(0)
 		var deliveries []ingest.Delivery
 		for n, seq := range rapid.SliceOfN(rapid.Uint64Range(1, 40), 1, 30).Draw(t, "seqs") { // a clone repeats some
-			record := wire.Loss{Header: wire.Header{ID: fmt.Sprint(n), Kind: "from_the_future", Time: noon, Epoch: "e", Seq: seq}}
+			record := wire.Loss{ID: fmt.Sprint(n), Kind: "from_the_future", Time: noon, Epoch: "e", Seq: seq}
 			if held[seq], highest = true, max(highest, seq); n%5 == 4 {
 				first := rapid.Uint64Range(1, 40).Draw(t, "first")
 				last := first + rapid.Uint64Range(0, 9).Draw(t, "more")

@@ -79,7 +79,7 @@ func (s *Store) Labelled(ctx context.Context, f Filter) (found []Labelled, err e
 	}
 	defer rows.Close()
 	for rows.Next() { // by hand, since there can be very many
-		l, defect := Labelled{Cell: estimate.Cell{Label: core.Good, N: 1}}, false
+		l, defect := Labelled{Label: core.Good, N: 1}, false
 		if err := rows.Scan(&l.Time, &defect, (*string)(&l.Basis), (*string)(&l.Verdict), &l.Probability, &l.Score, &l.Class, &l.Lot, &l.SKU, &l.Shift, &l.Supplier); err != nil {
 			return nil, err
 		}

@@ -48,7 +48,7 @@ func TestAContestedPartWaitsForItsTurnInAnyOrderOfArrival(t *testing.T) {
 			draws, err := s.TrialDraws(t.Context(), "new")
 			require.NoError(t, err)
 			assert.Equal(t, []store.TrialCell{{Station: "a", Candidate: true, Shadow: core.Reject,
-				Cell: estimate.Cell{Verdict: core.Pass, Probability: 1, Basis: step.basis, Label: core.Defect, N: 1}}}, draws, order)
+				Verdict: core.Pass, Probability: 1, Basis: step.basis, Label: core.Defect, N: 1}}, draws, order)
 		}
 	}
 }

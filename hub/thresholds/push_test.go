@@ -25,7 +25,7 @@ type played struct {
 }
 
 func play(t *testing.T) *played {
-	p := &played{t, stock.Open(t, t.TempDir()), wire.Status{Presence: wire.Presence{Online: true}, Epoch: "e", Rules: map[string]wire.RuleStatus{
+	p := &played{t, stock.Open(t, t.TempDir()), wire.Status{Online: true, Epoch: "e", Rules: map[string]wire.RuleStatus{
 		"crack": {Model: model("a"), SKUModels: []wire.SKUModel{{Model: model("b")}}}, "dent": {Model: model("c")},
 	}}}
 	p.report()
@@ -152,7 +152,7 @@ func TestFurtherLinesEndOnlyWithConsent(t *testing.T) {
 	assert.ErrorContains(t, err, "has 1 line for single", "the config's")
 
 	pair := decide.Thresholds{ReviewAt: 0.1, RejectAt: 0.2}
-	request := Request{Stations: []string{"s"}, Rule: "dent", Reason: "why", Consent: Consent{EndLines: true},
+	request := Request{Stations: []string{"s"}, Rule: "dent", Reason: "why", EndLines: true,
 		Policy: decide.RulePolicy{Model: model("c"), Thresholds: &pair, When: []decide.Line{{Context: core.Context{core.SKU: "SAFETY"}, Thresholds: pair}}}}
 	change, err := Push(t.Context(), p.store, request, "ada")
 	require.NoError(t, err)

@@ -29,7 +29,7 @@ func TestTheReportIsWeightedAndOnlyForTheRunningModel(t *testing.T) {
 		for n := range 1000 {
 			score := core.Score(n) / 1000
 			i := wire.Inspection{
-				Header: wire.Header{ID: fmt.Sprint(of, n), Kind: wire.InspectionKind, Time: now}, Rule: "dent", Model: of,
+				ID: fmt.Sprint(of, n), Kind: wire.InspectionKind, Time: now, Rule: "dent", Model: of,
 				Verdict: running.Verdict(score), Score: &score, Sample: core.Sample{Reason: core.NotSampled, Probability: 0.1},
 			}
 			label := store.Label{Station: "s", Inspection: i.ID, Source: store.FromQueue, Label: core.Good}
@@ -54,7 +54,7 @@ func TestTheReportIsWeightedAndOnlyForTheRunningModel(t *testing.T) {
 
 	subject, _, err := Find(ctx, p.store, store.RuleRef{Station: "s", Rule: "dent"}, "")
 	require.NoError(t, err)
-	subject.Costs = &estimate.Costs{Question: tune.Question{Costs: tune.Costs{Escape: tune.Flat(20), FalseAlarm: tune.Flat(8)}}}
+	subject.Costs = &estimate.Costs{Costs: tune.Costs{Escape: tune.Flat(20), FalseAlarm: tune.Flat(8)}}
 	sample, err := subject.Sample(ctx, p.store, now.Add(-time.Hour))
 	require.NoError(t, err)
 	advice, err := sample.Advise()

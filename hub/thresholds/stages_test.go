@@ -16,7 +16,7 @@ import (
 func TestAChangeGoesToAGroupOnlyAfterItsFirstStationsRunIt(t *testing.T) {
 	ctx, s := t.Context(), stock.Open(t, t.TempDir())
 	report := func(station string, change func(*wire.Status)) {
-		status := wire.Status{Presence: wire.Presence{Online: true}, Epoch: "e", Rules: map[string]wire.RuleStatus{"crack": {Model: model("a")}}}
+		status := wire.Status{Online: true, Epoch: "e", Rules: map[string]wire.RuleStatus{"crack": {Model: model("a")}}}
 		change(&status)
 		require.NoError(t, s.NoteStatuses(ctx, []store.Report{{Station: station, Status: status}}))
 	}

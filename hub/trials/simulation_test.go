@@ -60,7 +60,7 @@ func (c counter) cells() (cells []store.TrialCell) {
 func inShadow(own, candidate gate, random *rand.Rand) Result {
 	contested := counter{}
 	eachPart(random, func(lot int, label core.Label) {
-		cell := store.TrialCell{Lot: fmt.Sprint(lot), Cell: estimate.Cell{Verdict: own.verdict(label, random), Probability: 1, Basis: estimate.Drawn}, Shadow: candidate.verdict(label, random)}
+		cell := store.TrialCell{Lot: fmt.Sprint(lot), Verdict: own.verdict(label, random), Probability: 1, Basis: estimate.Drawn, Shadow: candidate.verdict(label, random)}
 		if cell.Verdict == cell.Shadow {
 			return
 		} else if random.IntN(2) == 0 {
@@ -68,15 +68,15 @@ func inShadow(own, candidate gate, random *rand.Rand) Result {
 		}
 		contested[cell]++
 	})
-	return shadowResult(costs, []store.TrialCell{{Cell: estimate.Cell{N: lots * lotSize}}}, contested.cells())
+	return shadowResult(costs, []store.TrialCell{{N: lots * lotSize}}, contested.cells())
 }
 
 // byLot has a fifth of the parts audited.
 func byLot(own, candidate gate, random *rand.Rand) Result {
 	all := counter{}
 	eachPart(random, func(lot int, label core.Label) {
-		cell := store.TrialCell{Station: "s", Lot: fmt.Sprint(lot), Candidate: lot%2 == 1}
-		cell.Cell = estimate.Cell{Verdict: []gate{own, candidate}[lot%2].verdict(label, random), Probability: 0.2, Basis: estimate.Undrawn}
+		cell := store.TrialCell{Station: "s", Lot: fmt.Sprint(lot), Candidate: lot%2 == 1,
+			Cell: estimate.Cell{Verdict: []gate{own, candidate}[lot%2].verdict(label, random), Probability: 0.2, Basis: estimate.Undrawn}}
 		if random.Float64() < cell.Probability {
 			cell.Basis, cell.Label = estimate.InTurn, label
 		}
@@ -120,7 +120,7 @@ func TestAFewLotsAreNotEnoughHoweverLarge(t *testing.T) {
 	for lot := range 2*leastLots - 1 {
 		label := []core.Label{core.Defect, core.Good}[lot%2]
 		cells = append(cells, store.TrialCell{Station: "s", Lot: fmt.Sprint(lot), Candidate: lot%2 == 1,
-			Cell: estimate.Cell{Verdict: core.Pass, Probability: 1, Basis: estimate.InTurn, Label: label, N: 1e6}})
+			Verdict: core.Pass, Probability: 1, Basis: estimate.InTurn, Label: label, N: 1e6})
 	}
 	r := Report{Result: splitResult(costs, decide.ByLot, cells)}
 	r.conclude()

@@ -61,11 +61,11 @@ type doorView struct {
 }
 
 func (s *server) signInForm(r *http.Request) (doorView, error) {
-	return doorView{credentials: credentials{Name: r.PostFormValue("name")}, Next: r.FormValue("next")}, nil
+	return doorView{Name: r.PostFormValue("name"), Next: r.FormValue("next")}, nil
 }
 
 func (s *server) welcomeForm(r *http.Request) (view doorView, err error) {
-	view = doorView{credentials: credentials{Key: r.FormValue("key"), Name: r.PostFormValue("name")}, MinPassword: access.MinPassword}
+	view = doorView{Key: r.FormValue("key"), Name: r.PostFormValue("name"), MinPassword: access.MinPassword}
 	view.Invited, err = s.Guard.Invited(r.Context(), view.Key)
 	return view, err
 }

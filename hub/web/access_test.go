@@ -17,7 +17,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"andon/agent/wire"
 	"andon/hub/access"
 	"andon/hub/models"
 	"andon/internal/core"
@@ -52,10 +51,9 @@ func newGuarded(t *testing.T) guarded {
 	kept := stock.Open(t, dir)
 	var picture bytes.Buffer
 	require.NoError(t, png.Encode(&picture, image.NewGray(image.Rect(0, 0, 8, 8))))
-	stock.Fill(t, kept, markup+"camera", stock.Frame{Picture: picture.Bytes(), Label: core.Defect, LabelClass: markup, Inspection: wire.Inspection{
-		Header: wire.Header{ID: "one", Time: time.Now()}, Score: new(core.Score(0.5)), Class: markup, Source: markup, Reason: markup,
-		Context: core.Context{core.Part: markup, core.Lot: markup, core.SKU: markup, core.Shift: markup, core.Supplier: markup},
-	}})
+	stock.Fill(t, kept, markup+"camera", stock.Frame{Picture: picture.Bytes(), Label: core.Defect, LabelClass: markup,
+		ID: "one", Time: time.Now(), Score: new(core.Score(0.5)), Class: markup, Source: markup, Reason: markup,
+		Context: core.Context{core.Part: markup, core.Lot: markup, core.SKU: markup, core.Shift: markup, core.Supplier: markup}})
 	options := Options{Store: kept, Guard: access.New(kept, dir), Log: slog.New(slog.NewTextHandler(t.Output(), nil))}
 	var err error
 	options.Models, err = models.Open(models.Options{Store: kept, Log: options.Log})

@@ -6,7 +6,6 @@ import (
 
 	"andon/hub/access"
 	"andon/hub/late"
-	"andon/hub/store"
 	"andon/internal/core"
 )
 
@@ -31,6 +30,6 @@ func (s *server) dispositionsAPI(r *http.Request) (late.Result, error) {
 }
 
 func (s *server) importLate(r *http.Request, file io.Reader, option func(string) string) (late.Result, error) {
-	defaults := late.Defaults{RuleRef: store.RuleRef{Station: option("station"), Rule: option("rule")}, Label: core.Label(option("label"))}
+	defaults := late.Defaults{Station: option("station"), Rule: option("rule"), Label: core.Label(option("label"))}
 	return late.Import(r.Context(), s.Store, file, defaults, access.PersonOf(r.Context()).Name)
 }

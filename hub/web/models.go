@@ -70,7 +70,7 @@ func toCandidate(call func(*http.Request) (models.Candidate, error)) func(*http.
 func (f *fields) source() models.Source {
 	station, rule, _ := strings.Cut(f.text("of"), "/")
 	_, since := f.since("all")
-	return models.Source{RuleRef: store.RuleRef{Station: cmp.Or(station, f.text("station")), Rule: cmp.Or(rule, f.text("rule"))}, Since: since, KeepAlike: f.flag("keep_alike")}
+	return models.Source{Station: cmp.Or(station, f.text("station")), Rule: cmp.Or(rule, f.text("rule")), Since: since, KeepAlike: f.flag("keep_alike")}
 }
 
 func (s *server) retrain(r *http.Request, from models.Source) (models.Candidate, error) {
@@ -203,7 +203,7 @@ type rolloutView struct {
 
 // Waits reports whether there is more to come.
 func (v rolloutView) Waits() bool {
-	return v.State == models.Working || changeView{Change: store.Change{Policies: v.Policies}}.Waits()
+	return v.State == models.Working || changeView{Policies: v.Policies}.Waits()
 }
 
 func (s *server) rollout(r *http.Request) (view rolloutView, err error) {

@@ -40,7 +40,7 @@ func (s *server) stations(r *http.Request) (stationsView, error) {
 	for _, ledger := range ledgers {
 		if _, reported := places[ledger.Station]; !reported {
 			places[ledger.Station] = len(view.Stations)
-			view.Stations = append(view.Stations, stationRow{Station: store.Station{Name: ledger.Station}})
+			view.Stations = append(view.Stations, stationRow{Name: ledger.Station})
 		}
 		row := &view.Stations[places[ledger.Station]]
 		row.Received, row.Lost, row.Missing = row.Received+ledger.Received, row.Lost+ledger.Lost, row.Missing+ledger.Missing

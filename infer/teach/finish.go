@@ -60,5 +60,5 @@ func testPattern() (*photo, []byte, error) {
 		pixels[i] = byte(96 + random.IntN(64))
 	}
 	png, failure := picture.EncodePNG(img)
-	return &photo{Example: Example{Load: func() (gocv.Mat, error) { return picture.Decode(png) }}}, png, errors.Join(err, failure)
+	return &photo{Load: func() (gocv.Mat, error) { return picture.Decode(png) }}, png, errors.Join(err, failure)
 }

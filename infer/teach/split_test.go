@@ -15,7 +15,7 @@ import (
 )
 
 func photoOf(content int, label core.Label, lot, part string) *photo {
-	return &photo{Example: Example{Label: label, Lot: lot, Part: part}, digest: sha256.Sum256(fmt.Append(nil, content))}
+	return &photo{Label: label, Lot: lot, Part: part, digest: sha256.Sum256(fmt.Append(nil, content))}
 }
 
 func TestFoldsKeepLotsPartsAndCopiesWhole(t *testing.T) {

@@ -49,7 +49,7 @@ func (s *Site) Inspected(inspection wire.Inspection) {
 	}
 	opinion := wire.Opinion{Label: core.Defect, Class: string(truth.Defect), By: crewName, Note: "noticed at assembly"}
 	select {
-	case s.crew.escaped <- wire.LabelRequest{Target: wire.Target{Inspection: inspection.ID}, Opinion: opinion}:
+	case s.crew.escaped <- wire.LabelRequest{Inspection: inspection.ID, Opinion: opinion}:
 	default: // the station must not wait for its operator
 	}
 }

@@ -77,7 +77,7 @@ func (s *Site) inspectPast(model *infer.Model, id int, at time.Time, random floa
 	thresholds, worst := decide.Thresholds{ReviewAt: reviewAt, RejectAt: rejectAt}, evidence.Classes[0]
 	decision := decide.Decision{Verdict: thresholds.Verdict(worst.Score), AuditRate: auditRate}
 	past.Inspection = wire.Inspection{
-		Header: wire.Header{ID: fmt.Sprint("simulated-", id), Time: at.UTC()},
+		ID: fmt.Sprint("simulated-", id), Time: at.UTC(),
 		Camera: cameraID, Rule: ruleID, Model: model.Hash(), ReviewAt: &thresholds.ReviewAt, RejectAt: &thresholds.RejectAt,
 		Verdict: decision.Verdict, Score: &worst.Score, Class: worst.Class,
 		Context: contextOf(pastPrefix, id).With(core.Context{core.Shift: s.Config.Timetable.At(at)}),

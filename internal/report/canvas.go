@@ -124,7 +124,7 @@ func (c *canvas) line(p pen, meaning string, points ...plotter.XY) *plotter.Line
 }
 
 func (c *canvas) dots(p pen, meaning string, points ...plotter.XY) {
-	c.Add(&plotter.Scatter{XYs: points, GlyphStyle: draw.GlyphStyle{Color: p.colour, Radius: 3.5, Shape: draw.CircleGlyph{}}})
+	c.Add(&plotter.Scatter{XYs: points, Color: p.colour, Radius: 3.5, Shape: draw.CircleGlyph{}})
 	c.explain("dot "+p.class, meaning)
 }
 

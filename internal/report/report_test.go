@@ -83,7 +83,7 @@ func TestEveryReportCanBeWorded(t *testing.T) {
 			q.Costs.Queue = &tune.Queue{Reviewers: 2, Minutes: 1, WaitPerMinute: 1}
 		}
 		if rapid.Bool().Draw(t, "current") {
-			q.Current = []decide.Line{{Thresholds: decide.Thresholds{ReviewAt: 0.2, RejectAt: 5}}}
+			q.Current = []decide.Line{{ReviewAt: 0.2, RejectAt: 5}}
 		}
 		text, page := both(t, rows, q, Subject{})
 		require.Empty(t, garbled.FindString(text), text)
@@ -98,7 +98,7 @@ func TestFiguresThatWouldMislead(t *testing.T) {
 	}
 	q := tune.Question{
 		DefectRate: tune.AsSampled, Costs: tune.Costs{Escape: tune.Flat(500), FalseAlarm: tune.Flat(10)},
-		Current: []decide.Line{{Thresholds: decide.Thresholds{ReviewAt: 50, RejectAt: 50}}},
+		Current: []decide.Line{{ReviewAt: 50, RejectAt: 50}},
 	}
 	text, _ := both(t, rows, q, Subject{})
 	assert.Regexp(t, `Caught: defects stopped +76 +190 `, text)

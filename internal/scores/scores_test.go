@@ -83,7 +83,7 @@ func TestDateAndTimeInTwoColumns(t *testing.T) {
 func TestAStationsRecords(t *testing.T) {
 	inspection := func(id string, score core.Score, verdict core.Verdict, reason core.SampleReason, probability float64) string {
 		record := wire.Inspection{
-			Header: wire.Header{ID: id, Kind: wire.InspectionKind, Time: time.Unix(1e9, 0)}, Camera: "cam", Rule: "crack", Model: modelA,
+			ID: id, Kind: wire.InspectionKind, Time: time.Unix(1e9, 0), Camera: "cam", Rule: "crack", Model: modelA,
 			Verdict: verdict, Context: core.Context{core.Lot: "L1", "tool": "T"}, Sample: core.Sample{Reason: reason, Probability: probability},
 		}
 		if verdict != core.Error {
@@ -93,7 +93,7 @@ func TestAStationsRecords(t *testing.T) {
 	}
 	label := func(of string, second int64, label core.Label) string {
 		return string(wire.Encode(wire.Label{
-			Header: wire.Header{ID: fmt.Sprint(of, second), Kind: wire.LabelKind, Time: time.Unix(1e9+second, 0)}, Inspection: of, Opinion: wire.Opinion{Label: label},
+			ID: fmt.Sprint(of, second), Kind: wire.LabelKind, Time: time.Unix(1e9+second, 0), Inspection: of, Label: label,
 		}))
 	}
 	doubted := inspection("doubted", 0.6, core.Review, core.ForReview, 1)
@@ -123,7 +123,7 @@ func TestRecordsOfATrial(t *testing.T) {
 	for i, model := range []core.ModelHash{modelA, modelB, modelA, modelB} {
 		id, score := fmt.Sprint(i), new(core.Score(i))
 		lines = append(lines, string(wire.Encode(wire.Inspection{
-			Header: wire.Header{ID: id, Kind: wire.InspectionKind}, Rule: "crack", Model: model, Verdict: core.Review, Score: score,
+			ID: id, Kind: wire.InspectionKind, Rule: "crack", Model: model, Verdict: core.Review, Score: score,
 			Trial: &wire.TrialArm{Name: "lamp", Candidate: model == modelB}, Sample: core.Sample{Reason: core.ForReview, Probability: 1},
 		})), fmt.Sprintf(`{"id":"l%s","kind":"label","inspection":%[1]q,"label":%q}`, id, []string{"good", "defect"}[i/2]))
 		for _, kind := range []string{"shadow", "divert", "alert", "finding", "frame"} {

@@ -1,7 +1,6 @@
-# Programs that tests and linting run. Nothing here is linked into bin/andon,
+# Programs that tests run. Nothing here is linked into bin/andon,
 # so FFmpeg can be the GPL build, which encodes H.264 and H.265.
 channels: [conda-forge, nodefaults]
 dependencies:
   - mosquitto=2.0.20=h1b44611_0
   - ffmpeg=8.1.1=gpl_hee00b0e_901
-  - golangci-lint=2.12.2=hfc2019e_0

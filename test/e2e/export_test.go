@@ -16,7 +16,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"andon/agent/wire"
 	"andon/hub/export"
 	"andon/internal/core"
 	"andon/internal/picture"
@@ -46,10 +45,9 @@ func flangesWithTies(t *testing.T) (frames []stock.Frame) {
 		encoded, err := encode(still)
 		require.NoError(t, err)
 		require.NoError(t, still.Close())
-		frames = append(frames, stock.Frame{Picture: encoded, Label: belt.Part(flange).Label, Inspection: wire.Inspection{
-			Header:  wire.Header{ID: fmt.Sprint(i), Time: time.Date(2027, 1, 1, i, 0, 0, 0, time.UTC)},
-			Context: core.Context{core.Lot: fmt.Sprint("L", i/5), core.Part: fmt.Sprint("P", part)}, Source: fmt.Sprint(flange),
-		}})
+		frames = append(frames, stock.Frame{Picture: encoded, Label: belt.Part(flange).Label,
+			ID: fmt.Sprint(i), Time: time.Date(2027, 1, 1, i, 0, 0, 0, time.UTC),
+			Context: core.Context{core.Lot: fmt.Sprint("L", i/5), core.Part: fmt.Sprint("P", part)}, Source: fmt.Sprint(flange)})
 	}
 	return frames
 }
@@ -70,7 +68,7 @@ func TestExportKeepsTiesOnOneSideAndTakesLabelsBack(t *testing.T) {
 	for _, path := range paths {
 		content, err := os.ReadFile(filepath.Join(out, path))
 		require.NoError(t, err)
-		side := strings.Split(path, "/")[0]
+		side, _, _ := strings.Cut(path, "/")
 		for _, f := range frames {
 			if bytes.Equal(f.Picture, content) {
 				assert.Equal(t, filepath.Join(side, string(f.Label)), filepath.Dir(path))

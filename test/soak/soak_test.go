@@ -143,9 +143,9 @@ func TestTheCheckerCatchesAnAckForWhatWasNotStored(t *testing.T) {
 			return true
 		}
 		batch, ids := decode[wire.Records](p, publish.Payload), []string{}
-		for i := len(batch.Records) - 1; i >= 0; i-- {
-			if strings.Contains(string(batch.Records[i]), `"part":"p1-`) {
-				ids = append(ids, decode[wire.Header](p, batch.Records[i]).ID)
+		for i, v := range slices.Backward(batch.Records) {
+			if strings.Contains(string(v), `"part":"p1-`) {
+				ids = append(ids, decode[wire.Header](p, v).ID)
 				batch.Records = slices.Delete(batch.Records, i, i+1)
 			}
 		}

@@ -78,7 +78,7 @@ func (s *station) label(outcome wire.Outcome) (label wire.Label, ok bool) {
 	}
 	inspection := outcome.Inspections[0]
 	still, _ := s.plant.truth.stillOf(inspection.Context[core.Part])
-	request := wire.LabelRequest{Target: wire.Target{Inspection: inspection.ID}, Opinion: wire.Opinion{Label: still.label, By: "simulator"}}
+	request := wire.LabelRequest{Inspection: inspection.ID, Label: still.label, By: "simulator"}
 	if label, ok = ask[wire.Label](s, "/labels", wire.Encode(request)); ok {
 		s.confirm(label.Header, wire.Encode(label))
 	}

@@ -43,7 +43,7 @@ func Fill(t testing.TB, s *store.Store, cameraName string, frames ...Frame) {
 	for _, f := range frames {
 		f.Kind, f.Camera, f.Rule, f.Verdict, f.Sample = wire.InspectionKind, "cam", "crack", core.Review, core.Sample{Reason: core.ForReview, Probability: 1}
 		record := wire.Frame{
-			Header:     wire.Header{ID: f.ID + "-frame", Kind: wire.FrameKind, Time: f.Time},
+			ID: f.ID + "-frame", Kind: wire.FrameKind, Time: f.Time,
 			Inspection: f.ID, SHA256: wire.SHA256(f.Picture), Bytes: len(f.Picture), Type: http.DetectContentType(f.Picture),
 		}
 		deliveries = append(deliveries,
@@ -54,8 +54,7 @@ func Fill(t testing.TB, s *store.Store, cameraName string, frames ...Frame) {
 	require.NoError(t, s.Keep(t.Context(), deliveries))
 	_, err := s.AddLabels(t.Context(), labels)
 	require.NoError(t, err)
-	require.NoError(t, s.NoteStatuses(t.Context(), []store.Report{{Station: Station, Status: wire.Status{
+	require.NoError(t, s.NoteStatuses(t.Context(), []store.Report{{Station: Station,
 		Presence: wire.Presence{Online: true, Station: Station}, Time: frames[0].Time, Epoch: "e",
-		Rules: map[string]wire.RuleStatus{"crack": {Camera: "cam"}}, Cameras: map[string]wire.CameraStatus{"cam": {Name: cameraName}},
-	}}}))
+		Rules: map[string]wire.RuleStatus{"crack": {Camera: "cam"}}, Cameras: map[string]wire.CameraStatus{"cam": {Name: cameraName}}}}))
 }
