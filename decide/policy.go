@@ -80,7 +80,7 @@ type (
 		Class    string         `json:"class,omitempty"`
 		ReviewAt *core.Score    `json:"review_at"`
 		RejectAt *core.Score    `json:"reject_at"`
-		Context  core.Context   `json:",embed"` //nolint:staticcheck // An option of JSON v2: every other key.
+		Context  core.Context   `json:",embed"` // every other key
 	}
 )
 

@@ -168,7 +168,8 @@ func TestTheColumnSettlesACellThatReadsBothWays(t *testing.T) {
 	} {
 		table, err := Read(strings.NewReader(content), Options{})
 		require.NoError(t, err)
-		for row := range table.Rows() {
+		for row, err := range table.Rows() {
+			require.NoError(t, err)
 			got, err := table.Numbers(AnyDecimal, 0, 1)(row.Cell(0))
 			assert.Equal(t, want, got, content)
 			assert.Equal(t, want == 0, err != nil, content)

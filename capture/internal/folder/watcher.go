@@ -221,7 +221,7 @@ func (w *Watcher) Wait(ctx context.Context, wake <-chan struct{}) {
 	select {
 	case <-ctx.Done():
 	case <-wake:
-	case <-overflows:
+	case <-overflows: //nolint:errcheck // The events that were lost are made up for by polling.
 	case <-time.After(time.Until(until)):
 	case event := <-events:
 		w.tree.heed(event.Name)
