@@ -43,7 +43,10 @@ type Stamp struct {
 	Seq   uint64 // from 1, without gaps
 }
 
-func formatID(token string, seq uint64) string { return token + "-" + strconv.FormatUint(seq, 10) }
+func formatID(token string, seq uint64) string {
+	var digits [20]byte
+	return token + "-" + string(strconv.AppendUint(digits[:0], seq, 10))
+}
 
 // SeqOf returns the seq in a record's id.
 func SeqOf(id string) (uint64, bool) {

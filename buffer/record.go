@@ -55,7 +55,8 @@ type Record struct {
 }
 
 func (r Record) put(tx *bolt.Tx) (int64, error) {
-	head := binary.AppendUvarint(r.Tag.append(appendField(nil, r.ID)), uint64(len(r.Body)))
+	var room [128]byte
+	head := binary.AppendUvarint(r.Tag.append(appendField(room[:0], r.ID)), uint64(len(r.Body)))
 	return put(tx, r.Tier.String(), seqKey(r.Seq), head, r.Body, r.Blob)
 }
 

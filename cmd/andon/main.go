@@ -14,6 +14,7 @@ import (
 
 	"andon/capture"
 	"andon/internal/core"
+	_ "andon/internal/heap"
 )
 
 // Each command lives in a file of its name.

@@ -11,7 +11,11 @@ import (
 	"github.com/goccy/go-yaml/token"
 )
 
-const maxNesting = 32
+const (
+	maxNesting = 32
+	// The parser's time grows with the square of the keys in one indented block: seconds for so many.
+	maxKeys = 20_000
+)
 
 func (f Format) parse(text string) (ast.Node, error) {
 	tokens := lexer.Tokenize(text)
@@ -37,7 +41,7 @@ func (f Format) parse(text string) (ast.Node, error) {
 
 // screen refuses what the parser would spend unbounded time on, and keeps numbers as they were typed.
 func (f Format) screen(tokens token.Tokens) error {
-	depth := 0
+	depth, open := 0, blocks{}
 	for _, t := range tokens {
 		var err error
 		switch t.Type {
@@ -55,6 +59,11 @@ func (f Format) screen(tokens token.Tokens) error {
 			if t.Position.Column > 4*maxNesting {
 				err = errors.New("lists are nested too deeply")
 			}
+			open.leave(t.Position.Column)
+		case token.MappingValueType:
+			if depth == 0 && t.Prev != nil && open.add(t.Prev.Position.Column) > maxKeys {
+				err = fmt.Errorf("more than %d keys are indented under one; write them between { and }, with commas", maxKeys)
+			}
 		case token.MappingKeyType:
 			err = errors.New("fill in the ?")
 		case token.AliasType, token.TagType:
@@ -67,6 +76,24 @@ func (f Format) screen(tokens token.Tokens) error {
 		}
 	}
 	return nil
+}
+
+// blocks counts the keys of each indented block that is still open, the outermost first.
+type blocks []struct{ column, keys int }
+
+func (b *blocks) leave(column int) {
+	for len(*b) > 0 && (*b)[len(*b)-1].column > column {
+		*b = (*b)[:len(*b)-1]
+	}
+}
+
+func (b *blocks) add(column int) (keys int) {
+	if b.leave(column); len(*b) == 0 || (*b)[len(*b)-1].column < column {
+		*b = append(*b, blocks{{column: column}}...)
+	}
+	innermost := &(*b)[len(*b)-1]
+	innermost.keys++
+	return innermost.keys
 }
 
 func (f Format) refuseBlanks(root ast.Node) error {

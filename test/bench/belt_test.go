@@ -26,16 +26,21 @@ func rule(camera, model, trigger string) string {
 
 const onParts = "trigger: part, zone: " + beltZone
 
+// eachPart inspects a clip of the belt. Its floor is told which frames to score.
+func eachPart(b *testing.B, clip string) (ours, floor *runner) {
+	ours = &runner{name: "Andon, each part", command: station(b, clip, yolo, onParts)}
+	args := []string{yolo, clip}
+	for _, found := range ours.command.run(b).answers(b) {
+		args = append(args, found.Source)
+	}
+	return ours, &runner{name: "Floor: decode all, score the parts", command: peer(b, "plain.py", args...)}
+}
+
 // BenchmarkBelt takes the clip of the belt through each pipeline.
 func BenchmarkBelt(b *testing.B) {
-	parts := &runner{name: "Andon, each part", command: station(b, belt, yolo, onParts)}
-	floorArgs := []string{yolo, belt}
-	for _, found := range parts.command.run(b).answers(b) {
-		floorArgs = append(floorArgs, found.Source)
-	}
+	parts, partsFloor := eachPart(b, belt)
 	var (
 		looks       = &runner{name: "Andon, every 2 s", command: station(b, belt, yolo, "trigger: interval, every: 2s, zone: "+beltZone)}
-		partsFloor  = &runner{name: "Floor: decode all, score the parts", command: peer(b, "plain.py", floorArgs...)}
 		looksFloor  = &runner{name: "Floor: keyframes only", command: peer(b, "keyframes.py", yolo, belt)}
 		frigate     = &runner{name: "Frigate's method", command: peer(b, "frigate_method.py", yolo, belt)}
 		plain       = &runner{name: "OpenCV and ONNX Runtime, every frame", command: peer(b, "plain.py", yolo, belt)}

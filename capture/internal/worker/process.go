@@ -61,7 +61,7 @@ func (p *Process) start(ctx context.Context, name string) error {
 	p.command = exec.CommandContext(ctx, "/proc/self/exe", argument, name)
 	p.command.Args[0] = os.Args[0]
 	p.command.ExtraFiles = []*os.File{reporting, p.memory}
-	p.command.Env = append(os.Environ(), "GOMAXPROCS=2", "OMP_NUM_THREADS=1", "OPENBLAS_NUM_THREADS=1", "MALLOC_ARENA_MAX=2")
+	p.command.Env = append(os.Environ(), "GOMAXPROCS=2", "OMP_NUM_THREADS=1", "OPENBLAS_NUM_THREADS=1")
 	// A group of its own keeps the terminal's Ctrl-C from it.
 	p.command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
 	input, err := p.command.StdinPipe()
