@@ -209,3 +209,21 @@ func TestARuleThatFeedsAPLCHasADeadline(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, Duration(2*time.Second), config.Rules[0].Deadline)
 }
+
+func TestAKeyWithoutAValueIsNotTakenForOneThatIsLeftOut(t *testing.T) {
+	for _, blank := range []string{
+		"plc:", "plc: null", "plc: ~\n#  listen: 127.0.0.1:502", "mqtt:", "api:", "shifts:", "webhook:", "storage: {outbox: }",
+		"    alert:", "    bounds:", "    reject_limits:", "    skus:", "    zone:", "    model:", "    skus: {A: {zone: }}",
+	} {
+		_, err := loadText(t, t.TempDir(), minimal+blank+"\n")
+		assert.ErrorIs(t, err, core.ErrInvalid, blank)
+		assert.Regexp(t, "^andon.yaml:9: `[a-z_]+` has no value", err, blank)
+	}
+	_, err := loadText(t, t.TempDir(), minimal+"mqtt: {url: mqtt://localhost, username: u, password: {hunter2}}")
+	assert.ErrorContains(t, err, "put quotes around")
+	assert.NotContains(t, err.Error(), "hunter2")
+
+	config, err := loadText(t, t.TempDir(), minimal+"    skus: &all {A, B}\nplc: {}")
+	require.NoError(t, err)
+	assert.Equal(t, &PLC{Listen: "127.0.0.1:5020", Rules: []string{"crack"}}, config.PLC)
+}

@@ -28,6 +28,9 @@ func load(path string, needSecrets bool) (*Config, error) {
 	if config.file, err = strictyaml.Decode(path, text, &config); err != nil {
 		return nil, err
 	}
+	if err := config.file.RefuseBlanks("skus"); err != nil {
+		return nil, err
+	}
 	if config.Path, err = filepath.Abs(path); err != nil {
 		return nil, err
 	}

@@ -73,14 +73,54 @@ func (f Format) refuseBlanks(root ast.Node) error {
 	if !f.Literal {
 		return nil
 	}
-	for _, node := range ast.Filter(ast.MappingValueType, root) {
-		pair := node.(*ast.MappingValueNode)
-		if key := pair.Key.GetToken().Value; pair.Value.Type() == ast.NullType && !slices.Contains(f.MayBeBlank, key) {
+	for _, blank := range blanks(root) {
+		if key := blank.GetToken().Value; !slices.Contains(f.MayBeBlank, key) {
 			advice := "give it one or remove it"
 			if key != "" && key[0] >= '0' && key[0] <= '9' {
 				advice = "within { }, a decimal comma needs quotes"
 			}
-			return Fault(pair.Key, fmt.Errorf("`%.40s` has no value; %s", key, advice))
+			return noValue(blank, advice)
+		}
+	}
+	return nil
+}
+
+// blanks lists the keys that have no value.
+func blanks(root ast.Node) (keys []ast.Node) {
+	for _, node := range ast.Filter(ast.MappingValueType, root) {
+		if pair := node.(*ast.MappingValueNode); pair.Value.Type() == ast.NullType {
+			keys = append(keys, pair.Key)
+		}
+	}
+	return keys
+}
+
+func noValue(key ast.Node, advice string) error {
+	return Fault(key, fmt.Errorf("`%.40s` has no value; %s", key.GetToken().Value, advice))
+}
+
+// RefuseBlanks refuses a key without a value, which decoding took for one that is not there. The
+// entries of the mapping called names are names, and need none.
+//
+// It comes after decoding, since a password in braces reads as such a key, and must not be quoted.
+func (f *File) RefuseBlanks(names string) error {
+	named := map[ast.Node]bool{}
+	for _, node := range ast.Filter(ast.MappingValueType, f.root) {
+		if pair := node.(*ast.MappingValueNode); pair.Key.GetToken().Value == names {
+			value := pair.Value
+			if anchor, is := value.(*ast.AnchorNode); is {
+				value = anchor.Value
+			}
+			if mapping, is := value.(*ast.MappingNode); is {
+				for _, entry := range mapping.Values {
+					named[entry.Key] = true
+				}
+			}
+		}
+	}
+	for _, blank := range blanks(f.root) {
+		if !named[blank] {
+			return f.explain(noValue(blank, "give it one or remove it; a section with all its defaults is {}"), nil)
 		}
 	}
 	return nil
