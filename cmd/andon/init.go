@@ -55,15 +55,17 @@ func (c initCommand) Run(ctx context.Context) (err error) {
 	if err := prepareFolder(filepath.Dir(c.Config)); err != nil {
 		return err
 	}
-	result := initResult{Station: first.Station}
-	for _, file := range first.files(c.Config) {
+	result, files := initResult{Station: first.Station}, first.files(c.Config)
+	for _, file := range files {
 		if err = createNew(file.path, file.text); err != nil {
 			break
 		}
 		result.Files = append(result.Files, file.path)
 	}
 	if err == nil {
-		result.Camera, err = c.try(ctx)
+		if result.Camera, err = c.try(ctx); err != nil {
+			err = files[0].citeFlags(err)
+		}
 	}
 	if err != nil {
 		for _, path := range result.Files {

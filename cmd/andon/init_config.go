@@ -3,6 +3,8 @@ package main
 import (
 	"cmp"
 	_ "embed"
+	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -117,6 +119,7 @@ func seenFrom(folder, path string) string {
 
 type newFile struct{ path, text string }
 
+// files returns the config first.
 func (f firstConfig) files(configPath string) []newFile {
 	var text strings.Builder
 	_ = firstConfigTemplate.Execute(&text, f) // a Builder takes everything
@@ -125,4 +128,24 @@ func (f firstConfig) files(configPath string) []newFile {
 		files = append(files, newFile{filepath.Join(filepath.Dir(configPath), f.SourceFile), f.Source + "\n"})
 	}
 	return files
+}
+
+var keyOfAFlag = regexp.MustCompile(`^ *(station|listen|name|trigger|every|zone|model|review_at|reject_at):`)
+
+// citeFlags rewords an error about a config that is then removed: in place of each FILE:LINE, it
+// names the flag that the line came from, if there is one.
+func (f newFile) citeFlags(err error) error {
+	places := []string{f.path + ": ", ""}
+	for i, line := range strings.Split(f.text, "\n") {
+		flag := ""
+		if key := keyOfAFlag.FindStringSubmatch(line); key != nil {
+			flag = "--" + strings.ReplaceAll(key[1], "_", "-") + ": "
+		}
+		places = append(places, fmt.Sprintf("%s:%d: ", f.path, i+1), flag)
+	}
+	reworded := errors.New(strings.NewReplacer(places...).Replace(err.Error()))
+	if errors.Is(err, core.ErrInvalid) {
+		return core.Invalid(reworded)
+	}
+	return reworded
 }

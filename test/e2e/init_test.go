@@ -120,19 +120,20 @@ func TestInitLeavesNothingAfterBadInput(t *testing.T) {
 		"-":                                 "starts with rtsp://",
 		"ftp://127.0.0.1/a --offline":       "must be an rtsp://",
 		"in --zone 0,1;0,1;0,9;0,9":         "four fractions",
-		"in --zone 100,50,400,300":          "not pixels",
-		"in --trigger part":                 "trigger must be one of",
-		"in --station a/b":                  "letters, digits",
-		"in --listen 0.0.0.0:8470":          "api.token",
+		"in --zone 100,50,400,300":          "--zone: corner [100 50] is outside",
+		"in --trigger part":                 `--trigger: rule "defects": say when`,
+		"in --station a/b":                  `--station: station "a/b" must be`,
+		"in --listen 0.0.0.0:8470":          "--listen: listen 0.0.0.0:8470 opens",
 		"in --review-at 0.1 --reject-at .2": "add --model",
-		"in --model junk.onnx":              "junk.onnx",
+		"in --model junk.onnx":              `--model: rule "defects": `,
 		"in --model junk.onnx --offline":    "junk.onnx",
-		"in --model model.onnx --review-at 0.9 --reject-at 0.2": "above",
+		"in --model model.onnx --review-at 0.9 --reject-at 0.2": `--review-at: rule "defects": review_at 0.9 is above`,
 		"in --model model.onnx --review-at 35 --reject-at 80":   "would pass every part",
 	} {
 		result := initIn(t, station.Folder, "", strings.Fields(args)...)
 		assert.Equal(t, 2, result.Status, args)
 		assert.Contains(t, result.Stderr, cause, args)
+		assert.NotContains(t, result.Stderr, "andon.yaml", args)
 		require.NoFileExists(t, station.Path("andon.yaml"), args)
 	}
 }
