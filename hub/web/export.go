@@ -15,15 +15,16 @@ import (
 )
 
 func (s *server) exportRoutes() []route {
+	options := []string{"format", "val", "test", "keep_alike"}
 	return []route{
 		{"GET /export", engineer, page(s, "export", s.exportChoices)},
 		{"GET /api/v1/export", engineer, api(s, s.exportChoices)},
 		{"GET /export/report", engineer, page(s, "export", s.exportReportPage)},
-		{"GET /api/v1/export/report", engineer, api(s, s.exportReport)},
+		{"GET /api/v1/export/report", engineer, taking(api(s, s.exportReport), listFilters, options...)},
 		{"GET /export/set.zip", engineer, http.HandlerFunc(s.exportZip)},
-		{"GET /api/v1/export/set.zip", engineer, http.HandlerFunc(s.exportZip)},
+		{"GET /api/v1/export/set.zip", engineer, taking(http.HandlerFunc(s.exportZip), listFilters, options...)},
 		{"POST /export/import", engineer, page(s, "export", s.importPage)},
-		{"POST /api/v1/export/import", engineer, api(s, func(r *http.Request) (export.Imported, error) { return s.importLabels(r, r.Body) })},
+		{"POST /api/v1/export/import", engineer, taking(api(s, s.importAPI), nil, "dry_run", "new_classes")},
 	}
 }
 
@@ -100,6 +101,10 @@ func (s *server) importLabels(r *http.Request, file io.Reader) (export.Imported,
 		return export.Imported{}, err
 	}
 	return export.Import(r.Context(), s.Store, claims, options)
+}
+
+func (s *server) importAPI(r *http.Request) (export.Imported, error) {
+	return s.importLabels(r, r.Body)
 }
 
 func (s *server) importPage(r *http.Request) (exportView, error) {

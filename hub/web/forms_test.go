@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/url"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -71,7 +72,7 @@ func TestBadInputIsNamed(t *testing.T) {
 		{"GET /inspections?verdict=fine", "", "verdict must be one of"},
 		{"GET /inspections?order=score", "", "only a lot"},
 		{"GET /inspections?limit=99999999", "", "limit must be"},
-		{"GET /thresholds/press/crack/what-if?review_at=0.9&reject_at=0.1", "", "is above reject_at"},
+		{"GET /api/v1/thresholds/press/crack/what-if?review_at=0.9&reject_at=0.1", "", "is above reject_at"},
 		{"POST /inspections/pull", "", "name the lot"},
 		{"POST /dispositions", "", "choose a file"},
 		{"POST /thresholds/press/crack/costs", "escape=1,250&false_alarm=5", "decimal comma"},
@@ -86,5 +87,40 @@ func TestBadInputIsNamed(t *testing.T) {
 		answer := g.engineerAsks(c[0], c[1])
 		assert.Equal(t, http.StatusBadRequest, answer.Code, c[0])
 		assert.Contains(t, answer.Body.String(), c[2], c[0])
+	}
+}
+
+func TestTheAPIRefusesAQueryThatItWouldIgnore(t *testing.T) {
+	t.Parallel()
+	g := newGuarded(t)
+	for _, route := range g.routes {
+		if strings.Contains(route.pattern, "/api/") {
+			answer := g.engineerAsks(route.pattern+"?staton=press", "")
+			assert.Equal(t, http.StatusBadRequest, answer.Code, route.pattern)
+			assert.Contains(t, answer.Body.String(), `unknown parameter \"staton\"`, route.pattern)
+		}
+	}
+	for query, says := range map[string]string{
+		"verdict=reject": "this call takes period, from, to, station, rule, sku, shift, lot",
+		"sku=A&sku=B":    "more than once",
+		"lot=100%":       "malformed",
+	} {
+		assert.Contains(t, g.engineerAsks("GET /api/v1/overview?"+query, "").Body.String(), says)
+	}
+
+	const figures = "period=all&from=2020-01-01&to=2999-01-01&station=press&rule=crack&sku=A&shift=early&lot=L7"
+	const list = figures + "&part=P&verdict=pass&label=good&flagged=true&overridden=true&disputed=true&has_frame=true"
+	for _, request := range []string{
+		"GET /api/v1/overview?" + figures,
+		"GET /api/v1/inspections?" + list + "&order=score&skip=1&limit=1",
+		"POST /api/v1/inspections/pull?" + list + "&order=score",
+		"GET /api/v1/export/report?period=all&station=press&label=defect&format=yolo&val=0&test=0&keep_alike=true",
+		"GET /api/v1/findings?station=press&rule=crack",
+		"GET /api/v1/thresholds/press/crack?period=7d&model=",
+		"GET /api/v1/changes?before=2027-01-31",
+		"GET /?staton=press",
+	} {
+		answer := g.engineerAsks(request, "")
+		assert.Equal(t, http.StatusOK, answer.Code, "%s: %s", request, answer.Body)
 	}
 }

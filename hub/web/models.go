@@ -23,7 +23,7 @@ func (s *server) modelRoutes() []route {
 		{"POST /models/retrain", engineer, form(s, toCandidate(s.retrainForm))},
 		{"POST /api/v1/models/retrain", engineer, api(s, withBody(s.retrain))},
 		{"POST /models/upload", engineer, form(s, toCandidate(s.uploadModel))},
-		{"POST /api/v1/models/upload", engineer, api(s, s.uploadModel)},
+		{"POST /api/v1/models/upload", engineer, taking(api(s, s.uploadModel), nil, "station", "rule", "period", "keep_alike", "learned_until", "never_learned")},
 		{"GET /models/{id}", engineer, page(s, "candidate", s.candidate)},
 		{"GET /api/v1/models/{id}", engineer, api(s, s.candidate)},
 		{"GET /api/v1/models/{id}/bundle", engineer, file(s, "application/zip", s.bundle)},

@@ -6,6 +6,7 @@ import (
 	"embed"
 	"log/slog"
 	"net/http"
+	"strings"
 
 	"andon/hub/access"
 	"andon/hub/models"
@@ -41,6 +42,9 @@ func New(options Options) http.Handler {
 	mux := http.NewServeMux()
 	for _, route := range s.routes() {
 		handler := route.handler
+		if strings.Contains(route.pattern, " /api/") {
+			handler = s.strictQuery(handler)
+		}
 		if route.role != anyone {
 			handler = s.Guard.Require(route.role, handler)
 		}
