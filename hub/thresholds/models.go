@@ -79,24 +79,20 @@ func withThresholds(station store.Station, rule string, old, pushed decide.RuleP
 // restore gives a rule what it had before a policy was sent. It leaves alone a trial that the policy
 // did not start, and refuses to take back what came later.
 func restore(station store.Station, rule string, sent store.Policy, now decide.RulePolicy) (*decide.RulePolicy, error) {
-	var before decide.RulePolicy
-	whole, err := decide.ParsePolicy([]byte(sent.Body))
-	if err == nil && sent.RuleBefore != "" {
-		err = json.Unmarshal([]byte(sent.RuleBefore), &before)
-	}
+	before, after, err := Shares(sent, rule)
 	if err != nil {
 		return nil, err
 	}
-	after, restored := whole.Rules[rule], before
+	restored := before
 	switch {
 	case now.Model != after.Model && now.Model != before.Model && slices.Contains(station.Status.Staged, now.Model):
 		return nil, core.Invalidf("station %s has been given model %s since, and this would take it back too; roll that change back first", station.Name, now.Model.Short())
 	case before.Model != "" && !Has(station.Status, rule, before.Model):
 		return nil, core.Invalidf("the earlier thresholds of station %s were for model %s, which it no longer runs or keeps; push new ones", station.Name, before.Model.Short())
 	}
-	if same(before, after) { // it only began or ended a trial
+	if Same(before, after) { // it only began or ended a trial
 		restored = now
-	} else if !same(now, after) {
+	} else if !Same(now, after) {
 		return nil, core.Invalidf("the rule has been changed since on station %s, and this would take that back too; roll the later change back first, or push new thresholds", station.Name)
 	}
 	started := TrialOf(after) != TrialOf(before) && TrialOf(after) == TrialOf(now)
@@ -106,8 +102,17 @@ func restore(station store.Station, rule string, sent store.Policy, now decide.R
 	return &restored, nil
 }
 
-// same leaves trials aside.
-func same(a, b decide.RulePolicy) bool {
+// Shares returns the changed rule's share of a policy, and of the policy before it.
+func Shares(sent store.Policy, rule string) (before, after decide.RulePolicy, err error) {
+	whole, err := decide.ParsePolicy([]byte(sent.Body))
+	if err == nil && sent.RuleBefore != "" {
+		err = json.Unmarshal([]byte(sent.RuleBefore), &before)
+	}
+	return before, whole.Rules[rule], err
+}
+
+// Same compares two shares of a policy, and leaves their trials aside.
+func Same(a, b decide.RulePolicy) bool {
 	a.Trial, b.Trial = nil, nil
 	return bytes.Equal(wire.Encode(a), wire.Encode(b))
 }

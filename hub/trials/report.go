@@ -88,7 +88,7 @@ func (d Desk) Report(ctx context.Context, id string) (r Report, err error) {
 		}
 	}
 	r.Open = len(r.active()) > 0 || rollout.State == models.Working
-	if err := errors.Join(d.measure(ctx, &r), d.noteChanges(ctx, &r, rollout.Change)); err != nil {
+	if err := errors.Join(d.measure(ctx, &r), d.noteChanges(ctx, &r)); err != nil {
 		return r, err
 	}
 	if r.conclude(); r.Recommended && r.Open && time.Since(r.Started) < week {
@@ -168,15 +168,23 @@ func (d Desk) controls(ctx context.Context, t Trial) (cells []store.TrialCell, e
 	return cells, nil
 }
 
-func (d Desk) noteChanges(ctx context.Context, r *Report, start string) error {
+func (d Desk) noteChanges(ctx context.Context, r *Report) error {
 	changes, err := d.Store.Changes(ctx, cmp.Or(r.Ended, store.Latest), 50)
 	for _, c := range changes {
-		touches := slices.ContainsFunc(c.Policies, func(p store.Policy) bool { return slices.Contains(slices.Concat(r.Stations, r.Controls), p.Station) })
-		if touches && c.Rule == r.Rule && c.ID != start && c.Time.After(r.Started) && c.Kind != store.TrialChange && c.Kind != store.ModelChange {
+		if c.Rule == r.Rule && c.Time.After(r.Started) && c.Kind != store.TrialChange && c.Kind != store.ModelChange && slices.ContainsFunc(c.Policies, r.alteredBy) {
 			r.Warnings = append(r.Warnings, "The rule's own thresholds were changed during the trial, on "+pagekit.When(c.Time.Time)+", so the candidate is compared with a mixture.")
 		}
 	}
 	return err
+}
+
+// alteredBy reports whether a policy changed what the candidate is compared with. One that only ends a trial does not.
+func (t Trial) alteredBy(p store.Policy) bool {
+	if !slices.Contains(t.Stations, p.Station) && !slices.Contains(t.Controls, p.Station) {
+		return false
+	}
+	before, after, err := thresholds.Shares(p, t.Rule)
+	return err != nil || !thresholds.Same(before, after)
 }
 
 func (r *Report) conclude() {

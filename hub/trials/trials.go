@@ -175,7 +175,7 @@ func (d Desk) Promote(ctx context.Context, id string, p Promotion, by string) (m
 		Edit: func(station store.Station, old decide.RulePolicy) (decide.RulePolicy, error) {
 			return thresholds.WithModel(station.Status.Rules[r.Rule], old, r.Policy), free(station, old, id)
 		},
-		Then: func(ctx context.Context) error { return d.end(ctx, r.Trial) },
+		Then: func(ctx context.Context) error { return d.end(ctx, r.Trial, time.Now()) },
 	})
 }
 
@@ -198,10 +198,32 @@ func (d Desk) RollBack(ctx context.Context, id, reason, by string) (store.Change
 	if err != nil {
 		return change, err
 	}
-	return change, d.end(ctx, r.Trial)
+	return change, d.end(ctx, r.Trial, change.Time.Time)
 }
 
-func (d Desk) end(ctx context.Context, t Trial) error {
-	t.Ended = time.Now().UTC()
+// RollBackChange is thresholds.RollBack, which ends a trial if the change is the one that started it.
+func (d Desk) RollBackChange(ctx context.Context, id, reason, by string) (store.Change, error) {
+	change, err := thresholds.RollBack(ctx, d.Store, id, reason, by)
+	if err != nil {
+		return change, err
+	}
+	ctx = context.WithoutCancel(ctx) // the change has been made
+	undone, err := d.Store.Change(ctx, id)
+	if err != nil || undone.Kind != store.TrialChange {
+		return change, err
+	}
+	_, after, err := thresholds.Shares(undone.Policies[0], undone.Rule)
+	if err != nil || after.Trial == nil {
+		return change, err
+	}
+	r, err := d.Report(ctx, after.Trial.Name)
+	if err != nil || len(r.active()) > 0 || !r.Ended.IsZero() {
+		return change, err
+	}
+	return change, d.end(ctx, r.Trial, change.Time.Time)
+}
+
+func (d Desk) end(ctx context.Context, t Trial, at time.Time) error {
+	t.Ended = at.UTC()
 	return d.trials().Save(context.WithoutCancel(ctx), t.ID, t)
 }

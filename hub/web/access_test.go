@@ -19,6 +19,7 @@ import (
 
 	"andon/hub/access"
 	"andon/hub/models"
+	"andon/hub/store"
 	"andon/internal/core"
 	"andon/internal/rig/stock"
 )
@@ -44,6 +45,7 @@ type guarded struct {
 	routes []route
 	tokens map[access.Role]string
 	guard  *access.Guard
+	store  *store.Store
 }
 
 func newGuarded(t *testing.T) guarded {
@@ -59,7 +61,7 @@ func newGuarded(t *testing.T) guarded {
 	options.Models, err = models.Open(models.Options{Store: kept, Log: options.Log})
 	require.NoError(t, err)
 	t.Cleanup(options.Models.Close)
-	g := guarded{New(options), (&server{Options: options}).routes(), map[access.Role]string{}, options.Guard}
+	g := guarded{New(options), (&server{Options: options}).routes(), map[access.Role]string{}, options.Guard, kept}
 	for _, role := range []access.Role{reviewer, engineer} {
 		person := access.Person{Name: markup + string(role), Role: role}
 		_, err := g.guard.AddPerson(t.Context(), person)

@@ -98,7 +98,7 @@ type rollBackRequest struct {
 }
 
 func (s *server) rollBack(r *http.Request, request rollBackRequest) (store.Change, error) {
-	return thresholds.RollBack(r.Context(), s.Store, r.PathValue("id"), request.Reason, access.PersonOf(r.Context()).Name)
+	return s.desk().RollBackChange(r.Context(), r.PathValue("id"), request.Reason, access.PersonOf(r.Context()).Name)
 }
 
 func (s *server) rollBackForm(r *http.Request) (string, error) {
