@@ -8,6 +8,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"time"
 
 	"andon/agent/wire"
 	"andon/hub/store"
@@ -60,7 +61,7 @@ func Import(ctx context.Context, s *store.Store, file io.Reader, defaults Defaul
 	}
 	var matched []entry
 	for _, e := range entries {
-		e.said.ID = "late-" + wire.SHA256(wire.Encode(e.said))[:20]
+		e.said.ID = e.id()
 		if ref, why, err := e.match(ctx, s); err != nil {
 			return Result{}, err
 		} else if why != "" {
@@ -76,6 +77,10 @@ func Import(ctx context.Context, s *store.Store, file io.Reader, defaults Defaul
 	for _, e := range matched {
 		if unsettled[e.ref()] {
 			skip(e, "another row says the opposite, and no date tells which is the later; add a column date, or remove one")
+		} else if overruled, err := e.overruled(ctx, s); err != nil {
+			return Result{}, err
+		} else if overruled {
+			skip(e, "it was imported before, and a row since has said the opposite; if it holds again, give it a date in a column date")
 		} else if found = append(found, e.said); e.said.Label == "" {
 			result.Unlabelled++
 		}
@@ -91,6 +96,30 @@ func Import(ctx context.Context, s *store.Store, file io.Reader, defaults Defaul
 }
 
 func (e entry) ref() store.Ref { return store.Ref{Station: e.said.Station, ID: e.said.Inspection} }
+
+// id is the same for the same row again. The same words on another date are another row.
+func (e entry) id() string {
+	row := wire.Encode(e.said)
+	if !e.date.IsZero() {
+		row = e.date.UTC().AppendFormat(row, time.RFC3339Nano)
+	}
+	return "late-" + wire.SHA256(row)[:20]
+}
+
+// overruled reports whether a row without a date is known, and a later one said the opposite.
+// Nothing then tells an old file that is sent again from a part that has come back.
+func (e entry) overruled(ctx context.Context, s *store.Store) (bool, error) {
+	if !e.date.IsZero() || e.said.Label == "" {
+		return false, nil
+	}
+	history, err := s.Labels(ctx, e.ref())
+	history = slices.DeleteFunc(history, func(l store.Label) bool { return l.Source != store.Late || l.Label == "" || l.Undone })
+	return e.in(history) && history[len(history)-1].Label != e.said.Label, err
+}
+
+func (e entry) in(history []store.Label) bool {
+	return slices.ContainsFunc(history, func(l store.Label) bool { return l.ID == e.said.ID })
+}
 
 // contradictions finds the inspections whose last word is in doubt. The entries are in the order of their dates.
 func contradictions(entries []entry) map[store.Ref]bool {
@@ -144,7 +173,7 @@ func (e entry) match(ctx context.Context, s *store.Store) (ref store.Ref, why st
 func (e entry) among(ctx context.Context, s *store.Store, inspections []store.Inspection) (ref store.Ref, why string, err error) {
 	for _, earlier := range inspections[1:] {
 		history, err := s.Labels(ctx, earlier.Ref)
-		if err != nil || slices.ContainsFunc(history, func(l store.Label) bool { return l.ID == e.said.ID }) {
+		if err != nil || e.in(history) {
 			return earlier.Ref, "", err
 		}
 	}

@@ -109,3 +109,27 @@ func TestOnlyADateSettlesRowsThatContradict(t *testing.T) {
 	assert.Equal(t, Result{Rows: 3, Added: 3, Unlabelled: 1, Unused: []string{"status"}, Reasons: []Reason{}}, result)
 	assert.Equal(t, core.Defect, standingOf(t, s, "2").Label)
 }
+
+func TestADefectThatComesBackIsADefectAgain(t *testing.T) {
+	s := filled(t)
+	const header, log = "date,part,label\n", "2027-01-05,P1,defect\n2027-01-06,P1,good\n2027-01-07,P1,defect\n"
+	assert.Equal(t, 3, importing(t, s, header+log, Defaults{}).Added)
+	assert.Equal(t, 3, importing(t, s, header+log, Defaults{}).Known)
+	assert.Equal(t, core.Defect, standingOf(t, s, "1").Label)
+
+	for row := range strings.Lines(strings.ReplaceAll(log, "P1", "P2")) {
+		assert.Equal(t, 1, importing(t, s, header+row, Defaults{}).Added)
+	}
+	assert.Equal(t, 1, importing(t, s, header+"06.01.2027,P2,good\n", Defaults{}).Known)
+	assert.Equal(t, core.Defect, standingOf(t, s, "2").Label)
+
+	undated := func(label string) Result {
+		return importing(t, s, "part,label\nP3,"+label+"\n", Defaults{Rule: "crack"})
+	}
+	undated("defect")
+	undated("good")
+	assert.Equal(t, 1, undated("good").Known)
+	again := undated("defect")
+	require.Equal(t, 1, again.Skipped)
+	assert.Contains(t, again.Reasons[0].Why, "give it a date")
+}
