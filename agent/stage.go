@@ -25,7 +25,7 @@ func (s *Station) stageModel(offer wire.ModelOffer, answer func(wire.Staging, er
 		answer(staging, err)
 		return
 	}
-	s.background.Go(func() {
+	s.answering.Go(func() {
 		staging, err := check(s.running, rollout.Limits{Options: keyOf(*r.Rule, "").options, Running: r.models[""].path, Deadline: time.Duration(r.Deadline)})
 		if s.running.Err() != nil {
 			return

@@ -62,6 +62,7 @@ type Station struct {
 	shadows    chan *shadow
 	running    context.Context // ends when the background work is to stop
 	background sync.WaitGroup
+	answering  sync.WaitGroup // commands whose replies are yet to come
 
 	storingCasebooks sync.Mutex
 
@@ -164,6 +165,7 @@ func (s *Station) Run(ctx context.Context, reloads <-chan os.Signal) error {
 	s.stopLink()
 	stopBackground()
 	s.background.Wait()
+	s.answering.Wait()
 	return err
 }
 

@@ -42,7 +42,7 @@ const (
 // Validate refuses anything but Good and Defect.
 func (l Label) Validate() error {
 	if l != Good && l != Defect {
-		return fmt.Errorf("label %q is neither %q nor %q", l, Good, Defect)
+		return fmt.Errorf("label %.40q is neither %q nor %q", l, Good, Defect)
 	}
 	return nil
 }
