@@ -83,7 +83,7 @@ func (d *board) post(b *buffer.Batch, o *occasion, inspections []wire.Inspection
 		if card.Verdict.WorseThan(core.Review) {
 			d.waiting.edit(b, func(c *Card) bool { return samePart(c) && c.noteFailure(&inspection) })
 		}
-		if card.Verdict == core.Review && !o.ofScene(o.findings[i].rule) {
+		if card.Verdict == core.Review && !o.ofScene(o.judgements[i].rule) {
 			for _, earlier := range slices.Concat(d.rejects.cards, d.latest.cards) {
 				if samePart(&earlier) {
 					card.noteFailure(&earlier.Inspection)

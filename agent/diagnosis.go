@@ -52,43 +52,43 @@ func (o *occasion) ofScene(r *rule) bool {
 	return feeds[o.plan.config.Camera(o.camera).Kind] != drift.Files && (r.Trigger == core.OnEach || r.Trigger == core.OnInterval)
 }
 
-func (o *occasion) observation(f *finding) drift.Observation {
+func (o *occasion) observation(j *judgement) drift.Observation {
 	sku, feed := o.context[core.SKU], feeds[o.plan.config.Camera(o.camera).Kind]
 	seen := drift.Observation{
 		SKU: sku, Shift: o.context[core.Shift], Part: o.context[core.Part],
-		Time: o.look.Time.UTC(), Scene: o.look.Scene.UTC(), Survey: f.view.survey, Blind: f.unseen,
-		Feed: feed, OfScene: o.ofScene(f.rule),
+		Time: o.look.Time.UTC(), Scene: o.look.Scene.UTC(), Survey: j.view.survey, Blind: j.unseen,
+		Feed: feed, OfScene: o.ofScene(j.rule),
 	}
-	if zone := f.rule.SKUs[sku].Zone; len(zone) > 0 {
+	if zone := j.rule.SKUs[sku].Zone; len(zone) > 0 {
 		seen.Zone = fmt.Sprint(zone)
 	}
 	return seen
 }
 
 // screen takes the verdict from a picture that shows nothing, or nothing new.
-func (s *Station) screen(o *occasion, f *finding) {
-	s.withCasebook(f.rule, func(c *casebook) { f.unseen = c.Watch.Screen(o.observation(f)) })
-	if f.unseen != nil {
-		why := "blind: " + f.unseen.Detail
-		if f.unseen.Cause == drift.Frozen {
+func (s *Station) screen(o *occasion, j *judgement) {
+	s.withCasebook(j.rule, func(c *casebook) { j.unseen = c.Watch.Screen(o.observation(j)) })
+	if j.unseen != nil {
+		why := "blind: " + j.unseen.Detail
+		if j.unseen.Cause == drift.Frozen {
 			why = "frozen: its picture no longer changes"
 		}
-		f.Decision, f.arm, f.shadow = decide.Failed(fmt.Errorf("the camera is %s; see `andon doctor`", why)), nil, nil
+		j.Decision, j.arm, j.shadow = decide.Failed(fmt.Errorf("the camera is %s; see `andon doctor`", why)), nil, nil
 	}
 }
 
 // diagnose follows a recorded inspection, whose picture is among the recent ones by now.
-func (s *Station) diagnose(o *occasion, f *finding, inspection *wire.Inspection) {
-	seen := o.observation(f)
+func (s *Station) diagnose(o *occasion, j *judgement, inspection *wire.Inspection) {
+	seen := o.observation(j)
 	seen.ID, seen.Verdict = inspection.ID, ruleVerdict(inspection)
-	if f.arm == nil || !f.arm.Candidate {
+	if j.arm == nil || !j.arm.Candidate {
 		seen.Score, seen.ReviewAt = inspection.Score, inspection.ReviewAt
 	}
-	s.withCasebook(f.rule, func(c *casebook) {
+	s.withCasebook(j.rule, func(c *casebook) {
 		if c.changed = true; inspection.Stats != nil {
 			c.latest = inspection.Stats
 		}
-		s.recordFindings(o.plan, f.rule.ID, c, c.Watch.Observe(seen))
+		s.recordFindings(o.plan, j.rule.ID, c, c.Watch.Observe(seen))
 	})
 }
 

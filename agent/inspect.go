@@ -52,18 +52,19 @@ func (s *Station) inspectAll(c *camera, lanes int) {
 
 // An occasion is one look with what each of its rules made of it.
 type occasion struct {
-	plan     *plan
-	camera   string
-	look     *capture.Look
-	context  core.Context
-	findings []finding
-	blind    bool // the camera is down, so this look is about no part
-	repeat   bool // of a file whose records could not be stored; its part has had its verdict
-	// developed is closed once the findings' views are filled in. The verdicts do not wait for that.
+	plan       *plan
+	camera     string
+	look       *capture.Look
+	context    core.Context
+	judgements []judgement
+	blind      bool // the camera is down, so this look is about no part
+	repeat     bool // of a file whose records could not be stored; its part has had its verdict
+	// developed is closed once the judgements' views are filled in. The verdicts do not wait for that.
 	developed chan struct{}
 }
 
-type finding struct {
+// A judgement is what one rule made of a look.
+type judgement struct {
 	rule *rule
 	decide.Decision
 	view     *view // what the decision rests on; empty if there was no picture
@@ -92,22 +93,22 @@ func (s *Station) judge(cameraID string, look *capture.Look, ruleIDs []string, a
 		if r == nil || r.Camera != cameraID { // a reload took it away
 			continue
 		}
-		f := finding{rule: r, view: &view{}}
+		j := judgement{rule: r, view: &view{}}
 		if err == nil {
-			f = s.decide(r, &views, context)
-			s.screen(&o, &f)
+			j = s.decide(r, &views, context)
+			s.screen(&o, &j)
 		} else {
-			f.Decision = decide.Failed(err)
+			j.Decision = decide.Failed(err)
 		}
 		if p.policy.lost {
-			f.doubt(policyLost)
+			j.doubt(policyLost)
 		}
 		if r.lost {
-			f.doubt(modelLost)
+			j.doubt(modelLost)
 		}
-		f.doubt(doubt)
-		f.divert(s.line.divertedUntil(id))
-		o.findings = append(o.findings, f)
+		j.doubt(doubt)
+		j.divert(s.line.divertedUntil(id))
+		o.judgements = append(o.judgements, j)
 	}
 	result <- o
 	views.develop()
@@ -115,26 +116,26 @@ func (s *Station) judge(cameraID string, look *capture.Look, ruleIDs []string, a
 }
 
 // decide applies one rule to each frame of a look, and keeps the worst.
-func (s *Station) decide(r *rule, views *viewer, context core.Context) (worst finding) {
+func (s *Station) decide(r *rule, views *viewer, context core.Context) (worst judgement) {
 	chosen := s.choose(r, context)
 	var kept *shot
 	for i := range views.frames {
 		shot := views.shoot(i, chosen.zone, chosen.model.scorer)
-		f := finding{rule: r}
+		j := judgement{rule: r}
 		switch {
 		case shot.err != nil:
-			f.Decision = decide.Failed(shot.err)
+			j.Decision = decide.Failed(shot.err)
 		case !chosen.known:
-			f.Decision = decide.Undecided(fmt.Sprintf("SKU %q is not listed in the rule's skus, so the part goes to review", context[core.SKU]))
+			j.Decision = decide.Undecided(fmt.Sprintf("SKU %q is not listed in the rule's skus, so the part goes to review", context[core.SKU]))
 		default:
-			f.Decision = chosen.decider.Decide(shot.evidence, context)
+			j.Decision = chosen.decider.Decide(shot.evidence, context)
 		}
-		if i == 0 || f.Worse(worst.Decision) {
-			worst, kept = f, shot
+		if i == 0 || j.Worse(worst.Decision) {
+			worst, kept = j, shot
 		}
 	}
 	if kept == nil {
-		return finding{rule: r, Decision: decide.Failed(capture.ErrNoPicture), view: &view{}}
+		return judgement{rule: r, Decision: decide.Failed(capture.ErrNoPicture), view: &view{}}
 	}
 	worst.view, worst.arm, worst.Model = kept.keep(), chosen.arm, chosen.model.Hash
 	worst.shadow = s.castShadow(r, chosen.trial, kept)
@@ -142,28 +143,28 @@ func (s *Station) decide(r *rule, views *viewer, context core.Context) (worst fi
 }
 
 // doubt sends a part to review if there is a reason to think that the wrong thresholds judged it.
-func (f *finding) doubt(reason string) {
-	if reason != "" && f.Line != nil {
-		f.Verdict, f.Reason = core.Review, reason
+func (j *judgement) doubt(reason string) {
+	if reason != "" && j.Line != nil {
+		j.Verdict, j.Reason = core.Review, reason
 	}
 }
 
 // divert sends a reject to review, if an operator has asked for that until a time.
-func (f *finding) divert(until time.Time) {
-	if f.Verdict == core.Reject && !until.IsZero() {
-		f.Verdict, f.diverted, f.Reason = core.Review, true, "rejects go to review until "+until.UTC().Format(time.RFC3339)
+func (j *judgement) divert(until time.Time) {
+	if j.Verdict == core.Reject && !until.IsZero() {
+		j.Verdict, j.diverted, j.Reason = core.Review, true, "rejects go to review until "+until.UTC().Format(time.RFC3339)
 	}
 }
 
 // enforceDeadlines turns a verdict that came too late for its part into an error.
 func (o *occasion) enforceDeadlines() {
 	took := time.Since(o.look.Time)
-	for i := range o.findings {
-		f := &o.findings[i]
-		if deadline := time.Duration(f.rule.Deadline); deadline > 0 && took > deadline && f.Verdict != core.Error {
+	for i := range o.judgements {
+		j := &o.judgements[i]
+		if deadline := time.Duration(j.rule.Deadline); deadline > 0 && took > deadline && j.Verdict != core.Error {
 			late := decide.Failed(tooLate(deadline))
-			late.Model = f.Model
-			f.Decision, f.diverted = late, false
+			late.Model = j.Model
+			j.Decision, j.diverted = late, false
 		}
 	}
 }

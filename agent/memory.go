@@ -64,12 +64,12 @@ func (m *memory) write(fill func(*buffer.Batch)) buffer.Receipt {
 
 // observe finishes an inspection with what depends on earlier ones: it draws the sample,
 // and returns the alerts that are due.
-func (m *memory) observe(b *buffer.Batch, o occasion, f finding, inspection *wire.Inspection) (alerts []wire.AlertCause) {
-	r, verdict := m.of(f.rule.ID), ruleVerdict(inspection)
+func (m *memory) observe(b *buffer.Batch, o occasion, j judgement, inspection *wire.Inspection) (alerts []wire.AlertCause) {
+	r, verdict := m.of(j.rule.ID), ruleVerdict(inspection)
 	if o.repeat {
 		verdict = core.Error // which counts for no alert
 	}
-	if alert := f.rule.Alert; alert != nil {
+	if alert := j.rule.Alert; alert != nil {
 		timing := decide.AlertTiming{Hold: time.Duration(alert.Hold), Clear: time.Duration(alert.Clear), Cooldown: time.Duration(alert.Cooldown)}
 		if r.Latch.Observe(timing, verdict, o.look.Scene) {
 			alerts = append(alerts, wire.RuleFired)
@@ -77,19 +77,19 @@ func (m *memory) observe(b *buffer.Batch, o occasion, f finding, inspection *wir
 	} else {
 		r.Latch = decide.Latch{}
 	}
-	run, rate := r.Guard.Observe(decide.RejectLimits(f.rule.RejectLimits), verdict)
+	run, rate := r.Guard.Observe(decide.RejectLimits(j.rule.RejectLimits), verdict)
 	if run {
 		alerts = append(alerts, wire.RunOfRejects)
 	}
 	if rate {
 		alerts = append(alerts, wire.RejectRate)
 	}
-	if trial, _ := f.rule.decider.Trial(); f.arm != nil && f.arm.Candidate && m.guardTrial(b, f.rule.ID, trial, f.Verdict) {
+	if trial, _ := j.rule.decider.Trial(); j.arm != nil && j.arm.Candidate && m.guardTrial(b, j.rule.ID, trial, j.Verdict) {
 		alerts = append(alerts, wire.TrialStopped)
 	}
 
 	sampling := o.plan.config.Sampling
-	inspection.Sample = r.Sampler.Draw(f.Decision, decide.SampleLimits{CollectPerDay: sampling.CollectPerDay, RejectsPerHour: sampling.RejectsPerHour}, time.Now(), rand.Float64())
+	inspection.Sample = r.Sampler.Draw(j.Decision, decide.SampleLimits{CollectPerDay: sampling.CollectPerDay, RejectsPerHour: sampling.RejectsPerHour}, time.Now(), rand.Float64())
 	if len(alerts) > 0 && inspection.Sample.Reason == core.NotSampled {
 		inspection.Sample.Reason = core.WithAlert
 	}
@@ -97,7 +97,7 @@ func (m *memory) observe(b *buffer.Batch, o occasion, f finding, inspection *wir
 	if !o.repeat {
 		r.verdicts[inspection.Verdict]++
 	}
-	r.store(b, f.rule.ID)
+	r.store(b, j.rule.ID)
 	return alerts
 }
 

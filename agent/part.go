@@ -29,18 +29,18 @@ func (p *plan) gateDeadline() time.Duration {
 }
 
 // combine takes the worst of the PLC's rules. Unless all of them spoke, the part has not passed.
-func (p *plan) combine(findings []finding) (result PartResult) {
-	findings = slices.DeleteFunc(slices.Clone(findings), func(f finding) bool { return !slices.Contains(p.config.PLC.Rules, f.rule.ID) })
-	if len(findings) == 0 {
+func (p *plan) combine(judgements []judgement) (result PartResult) {
+	judgements = slices.DeleteFunc(slices.Clone(judgements), func(j judgement) bool { return !slices.Contains(p.config.PLC.Rules, j.rule.ID) })
+	if len(judgements) == 0 {
 		return PartResult{}
 	}
-	worst := findings[0].Decision
-	for _, f := range findings {
-		if f.Worse(worst) {
-			worst = f.Decision
+	worst := judgements[0].Decision
+	for _, j := range judgements {
+		if j.Worse(worst) {
+			worst = j.Decision
 		}
 	}
-	if result.Verdict = worst.Verdict; len(findings) < len(p.config.PLC.Rules) {
+	if result.Verdict = worst.Verdict; len(judgements) < len(p.config.PLC.Rules) {
 		result.Verdict = core.Error
 	} else if worst.Worst != nil {
 		result.Score = worst.Worst.Score
@@ -56,7 +56,7 @@ func (s *Station) signalPart(o occasion) {
 	if s.onPart == nil || o.blind || o.repeat || o.look.Leftover {
 		return
 	}
-	if result := o.plan.combine(o.findings); result.Verdict != "" {
+	if result := o.plan.combine(o.judgements); result.Verdict != "" {
 		result.Part, result.Due = o.context[core.Part], o.look.Time.Add(o.plan.gateDeadline())
 		s.onPart(result)
 	}
@@ -72,7 +72,7 @@ func (s *Station) TriggerPart(context core.Context, refusal error, decided func(
 	}
 	var (
 		mu       sync.Mutex
-		findings []finding
+		judgements []judgement
 		waiting  = len(byCamera)
 	)
 	finish := func(result PartResult) {
@@ -82,8 +82,8 @@ func (s *Station) TriggerPart(context core.Context, refusal error, decided func(
 	_, err := s.launch(ask{plan: p, context: context, start: start, refusal: refusal, decided: func(o occasion) {
 		mu.Lock()
 		defer mu.Unlock()
-		if findings, waiting = append(findings, o.findings...), waiting-1; waiting == 0 {
-			finish(p.combine(findings))
+		if judgements, waiting = append(judgements, o.judgements...), waiting-1; waiting == 0 {
+			finish(p.combine(judgements))
 		}
 	}}, byCamera, deadline)
 	if err != nil {

@@ -30,14 +30,14 @@ type stored struct {
 func (s *Station) record(o occasion, done func(error)) []wire.Inspection {
 	defer watchdog.Watch("recording an inspection of camera " + o.camera)()
 	<-o.developed
-	inspections := make([]wire.Inspection, len(o.findings))
+	inspections := make([]wire.Inspection, len(o.judgements))
 	pending := stored{look: o.look, done: done}
 	var recent []buffer.Inspection
 	pending.receipt = s.memory.write(func(b *buffer.Batch) {
-		for i, f := range o.findings {
+		for i, j := range o.judgements {
 			inspection := &inspections[i]
-			*inspection = o.describe(f)
-			alerts := s.memory.observe(b, o, f, inspection)
+			*inspection = o.describe(j)
+			alerts := s.memory.observe(b, o, j, inspection)
 
 			tier := buffer.Records
 			if inspection.Verdict == core.Pass && inspection.Sample.Reason == core.NotSampled {
@@ -45,17 +45,17 @@ func (s *Station) record(o occasion, done func(error)) []wire.Inspection {
 			}
 			body := add(b, tier, tagOf(wire.InspectionKind, inspection), o.look.Time, &inspection.Header, inspection)
 			pending.records = append(pending.records, body)
-			recent = append(recent, buffer.Inspection{ID: inspection.ID, Part: o.context[core.Part], Record: body, Picture: f.view.picture})
+			recent = append(recent, buffer.Inspection{ID: inspection.ID, Part: o.context[core.Part], Record: body, Picture: j.view.picture})
 
 			if tier, wanted := frameTier(inspection.Sample.Reason, len(alerts) > 0); wanted {
-				addFrame(b, tier, inspection, f.view.picture)
+				addFrame(b, tier, inspection, j.view.picture)
 			}
 			for _, alert := range alerts {
 				recent = append(recent, s.raise(b, o.plan, inspection, alert))
 			}
 		}
 		s.board.post(b, &o, inspections)
-		if o.look.Fingerprint != "" && len(o.findings) > 0 {
+		if o.look.Fingerprint != "" && len(o.judgements) > 0 {
 			b.Mark(filesSpace(o.camera), o.look.Source, o.look.Fingerprint)
 		}
 	})
@@ -66,8 +66,8 @@ func (s *Station) record(o occasion, done func(error)) []wire.Inspection {
 	}
 	for i, inspection := range inspections {
 		s.noteVerdict(inspection, o.look.Time)
-		s.diagnose(&o, &o.findings[i], &inspection)
-		s.queueShadow(o.findings[i].shadow, inspection)
+		s.diagnose(&o, &o.judgements[i], &inspection)
+		s.queueShadow(o.judgements[i].shadow, inspection)
 	}
 	s.stored <- pending
 	return inspections
@@ -94,27 +94,27 @@ func (s *Station) confirm() {
 
 var errRuleGone = errors.New("a reload removed the rule before it could inspect")
 
-func (o occasion) describe(f finding) wire.Inspection {
+func (o occasion) describe(j judgement) wire.Inspection {
 	const maxReason = 1000
 	inspection := wire.Inspection{
-		Camera: o.camera, Rule: f.rule.ID, Verdict: f.Verdict, Reason: f.Reason[:min(len(f.Reason), maxReason)], Source: o.look.Source,
-		Model: f.Model, PolicyVersion: f.PolicyVersion, Diverted: f.diverted, Trial: f.arm, Context: o.context,
-		Crop: core.Box{float64(f.view.place.Min.X), float64(f.view.place.Min.Y), float64(f.view.place.Max.X), float64(f.view.place.Max.Y)},
+		Camera: o.camera, Rule: j.rule.ID, Verdict: j.Verdict, Reason: j.Reason[:min(len(j.Reason), maxReason)], Source: o.look.Source,
+		Model: j.Model, PolicyVersion: j.PolicyVersion, Diverted: j.diverted, Trial: j.arm, Context: o.context,
+		Crop: core.Box{float64(j.view.place.Min.X), float64(j.view.place.Min.Y), float64(j.view.place.Max.X), float64(j.view.place.Max.Y)},
 	}
-	if f.view.survey != nil {
-		inspection.Stats = &f.view.survey.ImageStats
+	if j.view.survey != nil {
+		inspection.Stats = &j.view.survey.ImageStats
 	}
-	if f.Worst != nil {
-		inspection.Score, inspection.Class = &f.Worst.Score, f.Worst.Class
+	if j.Worst != nil {
+		inspection.Score, inspection.Class = &j.Worst.Score, j.Worst.Class
 	}
 	floor := core.Score(0.25) // below it, boxes are noise to a reviewer, unless they decide
-	if f.Line != nil {
-		inspection.Line, inspection.ReviewAt, inspection.RejectAt = f.Line.Name(), &f.Line.ReviewAt, &f.Line.RejectAt
-		floor = min(floor, f.Line.ReviewAt)
+	if j.Line != nil {
+		inspection.Line, inspection.ReviewAt, inspection.RejectAt = j.Line.Name(), &j.Line.ReviewAt, &j.Line.RejectAt
+		floor = min(floor, j.Line.ReviewAt)
 	}
 	const maxDetections = 50
-	for _, detection := range f.view.detections {
-		if detection.Score >= floor && f.rule.setup.Focus.Concerns(detection.Class) && len(inspection.Detections) < maxDetections {
+	for _, detection := range j.view.detections {
+		if detection.Score >= floor && j.rule.setup.Focus.Concerns(detection.Class) && len(inspection.Detections) < maxDetections {
 			for i := range detection.Box {
 				detection.Box[i] = math.Round((detection.Box[i]+inspection.Crop[i%2])*10) / 10
 			}

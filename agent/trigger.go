@@ -142,12 +142,12 @@ func (s *Station) inspectNow(ctx context.Context, a ask) []wire.Inspection {
 		close(o.developed)
 		o.context, _ = s.contextOf(a.plan, a.camera, o.look, a.context)
 		for _, id := range a.rules {
-			f := finding{rule: a.plan.rules[id], Decision: decide.Failed(err), view: &view{}}
+			j := judgement{rule: a.plan.rules[id], Decision: decide.Failed(err), view: &view{}}
 			if looked { // so the model is the likely cause, and a trial's guard must hear of it
-				chosen := s.choose(f.rule, o.context)
-				f.Model, f.arm = chosen.model.Hash, chosen.arm
+				chosen := s.choose(j.rule, o.context)
+				j.Model, j.arm = chosen.model.Hash, chosen.arm
 			}
-			o.findings = append(o.findings, f)
+			o.judgements = append(o.judgements, j)
 		}
 	}
 	if a.decided != nil {
@@ -194,7 +194,7 @@ func (s *Station) judgeNow(ctx context.Context, a ask) (occasion, error) {
 		if a.decided == nil { // this caller's answer has the records in it, so they count against the deadline
 			<-o.developed
 		}
-		if len(o.findings) != len(a.rules) {
+		if len(o.judgements) != len(a.rules) {
 			return o, errRuleGone
 		}
 		return o, context.Cause(ctx)
