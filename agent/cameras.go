@@ -52,7 +52,21 @@ func (p *plan) watches(cameraID, sku string) (watches []capture.Watch) {
 	return watches
 }
 
-func (s *Station) openCameras() map[string]*camera {
+func (s *Station) watchesNow(p *plan, cameraID string) []capture.Watch {
+	return p.watches(cameraID, s.line.at(cameraID, time.Now())[core.SKU])
+}
+
+// Zones returns where a camera's rules look, with the SKU that is running.
+func (s *Station) Zones(cameraID string) []capture.Watch { return s.watchesNow(s.current(), cameraID) }
+
+// runningCamera is nil for one that is not open.
+func (s *Station) runningCamera(id string) *camera {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.cameras[id]
+}
+
+func (s *Station) runningCameras() map[string]*camera {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return maps.Collect(maps.All(s.cameras))
@@ -67,7 +81,7 @@ func (s *Station) setCameras(cameras map[string]*camera) {
 // syncCameras opens the plan's cameras that are not open yet, and aims the others. It needs changeMu.
 func (s *Station) syncCameras() {
 	defer s.aimCameras()
-	p, cameras := s.current(), s.openCameras()
+	p, cameras := s.current(), s.runningCameras()
 	// Each camera has lanes of its own and the system shares the cores out, so none can starve another.
 	lanes := (runtime.GOMAXPROCS(0) + len(p.config.Cameras) - 1) / len(p.config.Cameras)
 	for _, written := range p.config.Cameras {
@@ -93,14 +107,14 @@ func (s *Station) aimCameras() {
 	s.aimMu.Lock()
 	defer s.aimMu.Unlock()
 	p := s.current()
-	for id, c := range s.openCameras() {
+	for id, c := range s.runningCameras() {
 		c.SetWatches(s.watchesNow(p, id))
 	}
 }
 
 // stopCameras returns once all that the chosen cameras saw is on the disk.
 func (s *Station) stopCameras(chosen func(*camera) bool) {
-	cameras := s.openCameras()
+	cameras := s.runningCameras()
 	var stopping sync.WaitGroup
 	for id, c := range cameras {
 		if chosen(c) {
@@ -114,7 +128,7 @@ func (s *Station) stopCameras(chosen func(*camera) bool) {
 
 // awaitEndOfInput returns the errors of sources that could not be read to their end.
 func (s *Station) awaitEndOfInput(ctx context.Context) (err error) {
-	for id, c := range s.openCameras() {
+	for id, c := range s.runningCameras() {
 		select {
 		case <-c.done:
 		case <-ctx.Done():
@@ -139,7 +153,7 @@ func (s *Station) announceCameraChanges(ctx context.Context) {
 			return
 		}
 		states := map[string]capture.State{}
-		for id, c := range s.openCameras() {
+		for id, c := range s.runningCameras() {
 			states[id] = c.Status().State
 		}
 		if !maps.Equal(states, before) {

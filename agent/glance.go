@@ -28,7 +28,7 @@ func (s *Station) glanceAtIdleCameras(ctx context.Context) {
 			continue
 		}
 		var glancing sync.WaitGroup
-		for id, c := range s.openCameras() {
+		for id, c := range s.runningCameras() {
 			glancing.Go(func() { s.glanceAt(ctx, p, id, c) })
 		}
 		glancing.Wait()

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"andon/capture"
-	"andon/internal/core"
 )
 
 // Live is what a camera shows now.
@@ -47,7 +46,7 @@ func (v *liveView) watched() bool {
 // a few seconds after the last.
 func (s *Station) Live(ctx context.Context, cameraID string) (Live, error) {
 	p := s.current()
-	written, c := p.config.Camera(cameraID), s.openCamera(cameraID)
+	written, c := p.config.Camera(cameraID), s.runningCamera(cameraID)
 	switch {
 	case written == nil:
 		return Live{}, noSuchCamera(cameraID)
@@ -95,19 +94,9 @@ func (v *liveView) show(look *capture.Look, err error, watches []capture.Watch) 
 	}
 }
 
-func (s *Station) openCamera(id string) *camera {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.cameras[id]
-}
-
-func (s *Station) watchesNow(p *plan, cameraID string) []capture.Watch {
-	return p.watches(cameraID, s.line.at(cameraID, time.Now())[core.SKU])
-}
-
 // offerLive shows an inspected picture to those who watch its camera. It never waits for them.
 func (s *Station) offerLive(cameraID string, p *plan, look *capture.Look) {
-	c := s.openCamera(cameraID)
+	c := s.runningCamera(cameraID)
 	if c == nil || !c.live.watched() {
 		return
 	}
@@ -124,6 +113,3 @@ func (s *Station) offerLive(cameraID string, p *plan, look *capture.Look) {
 		}
 	})
 }
-
-// Zones returns where a camera's rules look, with the SKU that is running.
-func (s *Station) Zones(cameraID string) []capture.Watch { return s.watchesNow(s.current(), cameraID) }

@@ -71,9 +71,9 @@ func (s *Station) TriggerPart(context core.Context, refusal error, decided func(
 		byCamera[p.rules[id].Camera] = append(byCamera[p.rules[id].Camera], id)
 	}
 	var (
-		mu       sync.Mutex
+		mu         sync.Mutex
 		judgements []judgement
-		waiting  = len(byCamera)
+		waiting    = len(byCamera)
 	)
 	finish := func(result PartResult) {
 		result.Part, result.Due = context[core.Part], start.Add(deadline)
@@ -99,7 +99,7 @@ type GateState struct {
 
 // GateState is cheap enough for every poll of a PLC.
 func (s *Station) GateState() GateState {
-	p, cameras := s.current(), s.openCameras()
+	p, cameras := s.current(), s.runningCameras()
 	state := GateState{Ready: !s.triggers.isShut()}
 	for _, id := range p.config.PLC.Rules {
 		c := cameras[p.rules[id].Camera]

@@ -39,7 +39,7 @@ func (s *Station) Status() wire.Status {
 		s.memory.describe(id, &rule)
 		status.Rules[id] = rule
 	}
-	cameras := s.openCameras()
+	cameras := s.runningCameras()
 	for _, written := range p.config.Cameras {
 		camera := cameraStatus(cameras[written.ID])
 		camera.Name, camera.Context = written.Name, contexts[written.ID]
@@ -73,7 +73,7 @@ func (s *Station) unready(p *plan, stats buffer.Stats) (reasons []string) {
 	if s.Mode == Stopped {
 		return nil
 	}
-	cameras := s.openCameras()
+	cameras := s.runningCameras()
 	for _, written := range p.config.Cameras {
 		switch camera := cameraStatus(cameras[written.ID]); {
 		case !watched(p.config, written.ID):

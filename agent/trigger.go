@@ -172,7 +172,7 @@ func (s *Station) judgeNow(ctx context.Context, a ask) (occasion, error) {
 	case <-ctx.Done():
 		return occasion{}, context.Cause(ctx)
 	}
-	c := s.openCameras()[a.camera]
+	c := s.runningCamera(a.camera)
 	if c == nil || a.refusal != nil {
 		return occasion{}, cmp.Or(a.refusal, errors.New("the camera is not running"))
 	}
