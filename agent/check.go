@@ -69,7 +69,7 @@ func Check(ctx context.Context, cfg *config.Config, pictures string) (Checkup, e
 	var probing sync.WaitGroup
 	for i := range cfg.Cameras {
 		camera := &cfg.Cameras[i]
-		sku := running.Contexts[""].With(running.Contexts[camera.ID])[core.SKU]
+		sku := running.contextOf(camera.ID)[core.SKU]
 		probing.Go(func() { probes[i] = probeCamera(ctx, camera, p.watches(camera.ID, sku), pictures) })
 	}
 	if cfg.MQTT != nil {

@@ -32,6 +32,10 @@ type lineState struct {
 	since    time.Time
 }
 
+func (l lineState) contextOf(cameraID string) core.Context {
+	return l.Contexts[""].With(l.Contexts[cameraID])
+}
+
 const (
 	lineDocument = "line"
 	maxHistory   = 256
@@ -60,8 +64,7 @@ func (l *line) state(at time.Time) lineState {
 
 // at is the context that ran on a camera at a moment.
 func (l *line) at(cameraID string, moment time.Time) core.Context {
-	contexts := l.state(moment).Contexts
-	return contexts[""].With(contexts[cameraID])
+	return l.state(moment).contextOf(cameraID)
 }
 
 // divertedUntil is zero unless the rule's rejects go to review now.

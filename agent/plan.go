@@ -83,9 +83,11 @@ func (p *plan) with(bindings decide.Bindings, policy cachedPolicy) *plan {
 	return next
 }
 
-const policyLost = "the cached policy is damaged, so parts go to review; push a policy again, or run `andon policy reset`"
-
-const modelLost = "the pushed model is damaged or gone, so parts go to review; push it again, or run `andon policy reset`"
+const (
+	policyLost      = "the cached policy is damaged, so parts go to review; push a policy again, or run `andon policy reset`"
+	modelLost       = "the pushed model is damaged or gone, so parts go to review; push it again, or run `andon policy reset`"
+	modelUnreadable = "its model cannot be read; `andon check` says why"
+)
 
 // report logs what people should know about the rules.
 func (p *plan) report(log *slog.Logger) {

@@ -183,7 +183,7 @@ func (s *Station) ConfirmThresholds(ruleID string) error {
 			continue
 		}
 		if r.unreadable() {
-			return core.Invalidf("rule %q: its model cannot be read; `andon check` says why", r.ID)
+			return core.Invalidf("rule %q: %s", r.ID, modelUnreadable)
 		}
 		bindings = bindings.Confirm(r.configured)
 	}

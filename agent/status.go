@@ -102,7 +102,7 @@ func (p *plan) problems() (problems []string) {
 	for _, written := range p.config.Rules {
 		r := p.rules[written.ID]
 		if r.unreadable() {
-			problems = append(problems, fmt.Sprintf("rule %q: its model cannot be read; `andon check` says why", r.ID))
+			problems = append(problems, fmt.Sprintf("rule %q: %s", r.ID, modelUnreadable))
 		} else if r.lost {
 			problems = append(problems, fmt.Sprintf("rule %q: %s", r.ID, modelLost))
 		} else if r.standing.Held {
@@ -123,7 +123,7 @@ func (r *rule) status() wire.RuleStatus {
 		status.ReviewAt, status.RejectAt = &thresholds.ReviewAt, &thresholds.RejectAt
 	}
 	if trial, _ := r.decider.Trial(); trial != nil {
-		status.Trial = &wire.TrialStatus{Name: trial.Name, Mode: string(trial.Mode), Model: trial.Candidate.Model}
+		status.Trial = &wire.TrialStatus{Name: trial.Name, Mode: trial.Mode, Model: trial.Candidate.Model}
 	}
 	for _, sku := range slices.Sorted(maps.Keys(r.own)) {
 		if hash := r.own[sku].Hash; !holds(r.models, hash) && !slices.Contains(status.Displaced, hash) {

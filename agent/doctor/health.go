@@ -7,7 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/dustin/go-humanize"
 	"golang.org/x/sys/unix"
 
 	"andon/agent/wire"
@@ -37,8 +36,6 @@ type Check struct {
 func check(subject string, state State, format string, args ...any) Check {
 	return Check{subject, state, fmt.Sprintf(format, args...)}
 }
-
-func size(bytes int64) string { return humanize.Bytes(uint64(bytes)) }
 
 func health(cfg *config.Config, status wire.Status, trends []wire.Trend, now time.Time) []Check {
 	checks := []Check{check("station", OK, "%s is running", cfg.Station)}
@@ -112,16 +109,16 @@ func diskHealth(folder string, status wire.Status) Check {
 	free := int64(disk.Bavail) * disk.Bsize
 	switch needed := status.Outbox.Quota - status.Outbox.Bytes + status.Recent.Quota - status.Recent.Bytes; {
 	case free < min(nearlyFull, needed):
-		return check("disk", Problem, "only %s is free; free some space", size(free))
+		return check("disk", Problem, "only %s is free; free some space", pagekit.Bytes(free))
 	case free < needed:
-		return check("disk", Warning, "%s is free, and the quotas under `storage` allow %s more", size(free), size(needed))
+		return check("disk", Warning, "%s is free, and the quotas under `storage` allow %s more", pagekit.Bytes(free), pagekit.Bytes(needed))
 	}
-	return check("disk", OK, "%s is free", size(free))
+	return check("disk", OK, "%s is free", pagekit.Bytes(free))
 }
 
 func backlogHealth(status wire.Status) Check {
 	o := status.Outbox
-	c := check("backlog", OK, "%s, %s of %s", pagekit.Plural(int64(o.Records), "record"), size(o.Bytes), size(o.Quota))
+	c := check("backlog", OK, "%s, %s of %s", pagekit.Plural(int64(o.Records), "record"), pagekit.Bytes(o.Bytes), pagekit.Bytes(o.Quota))
 	if o.Lost > 0 {
 		c.State, c.Text = Warning, fmt.Sprintf("%s; %d were dropped since the data folder was made", c.Text, o.Lost)
 	}

@@ -109,8 +109,10 @@ func (s *Server) write(c change) (control [controlSize]uint16) {
 		}
 	}
 	var refusal error
-	if part != nil && (stale || !ready) {
-		h.missed, refusal = true, map[bool]error{true: errStale, false: errNotReady}[stale]
+	if part != nil && stale {
+		h.missed, refusal = true, errStale
+	} else if part != nil && !ready {
+		h.missed, refusal = true, errNotReady
 	}
 	s.mu.Unlock()
 

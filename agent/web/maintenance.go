@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"andon/agent/wire"
+	"andon/capture"
 	"andon/config"
 	"andon/internal/core"
 	"andon/internal/report"
@@ -67,11 +68,11 @@ func (p pages) maintenance(w http.ResponseWriter, r *http.Request) {
 func tabOf(id string, camera wire.CameraStatus, findings []wire.Finding) cameraTab {
 	tab := cameraTab{id, camera.Name, "ok", camera.State}
 	switch i := slices.IndexFunc(findings, func(f wire.Finding) bool { return f.Camera == id }); {
-	case camera.State == "down":
+	case camera.State == string(capture.Down):
 		tab.Tone = string(wire.Critical)
 	case i >= 0:
 		tab.Tone, tab.Word = string(findings[i].Severity), strings.ReplaceAll(string(findings[i].Cause), "_", " ")
-	case camera.State != "running":
+	case camera.State != string(capture.Running):
 		tab.Tone = "waiting"
 	}
 	return tab

@@ -70,10 +70,10 @@ type RuleStatus struct {
 
 // TrialStatus is the state of a rule's trial.
 type TrialStatus struct {
-	Name    string         `json:"name"`
-	Mode    string         `json:"mode"`
-	Model   core.ModelHash `json:"model"`
-	Stopped bool           `json:"stopped"` // by its guard
+	Name    string           `json:"name"`
+	Mode    decide.TrialMode `json:"mode"`
+	Model   core.ModelHash   `json:"model"`
+	Stopped bool             `json:"stopped"` // by its guard
 }
 
 // SKUModel is a model that serves some SKUs in place of their rule's own.

@@ -15,6 +15,7 @@ import (
 	"andon/infer"
 	"andon/infer/probe"
 	"andon/internal/core"
+	"andon/internal/pagekit"
 )
 
 type modelCommand struct {
@@ -55,7 +56,7 @@ func (c modelPushCommand) Run(ctx context.Context) error {
 		return core.Invalidf("give --policy with the model's thresholds, or --rule to only stage it")
 	}
 	transfer.Progress = func(received int64) {
-		fmt.Fprintf(os.Stderr, "Sending: %s of %s\n", size(received), size(int64(len(transfer.Bundle))))
+		fmt.Fprintf(os.Stderr, "Sending: %s of %s\n", pagekit.Bytes(received), pagekit.Bytes(int64(len(transfer.Bundle))))
 	}
 	staging, err := transfer.Stage(ctx)
 	switch {

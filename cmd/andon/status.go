@@ -16,6 +16,7 @@ import (
 	"andon/agent/web"
 	"andon/agent/wire"
 	"andon/internal/core"
+	"andon/internal/pagekit"
 )
 
 type statusCommand struct{ stationFlags }
@@ -62,11 +63,11 @@ func printStatus(status wire.Status) {
 		s.row("Context", "%s", contextText(status.Context))
 	}
 	outbox, recent := status.Outbox, status.Recent
-	s.row("Backlog", "%d records (%d frames, %d labels), %s of %s; %d lost", outbox.Records, outbox.Frames, outbox.Labels, size(outbox.Bytes), size(outbox.Quota), outbox.Lost)
+	s.row("Backlog", "%d records (%d frames, %d labels), %s of %s; %d lost", outbox.Records, outbox.Frames, outbox.Labels, pagekit.Bytes(outbox.Bytes), pagekit.Bytes(outbox.Quota), outbox.Lost)
 	if outbox.SetAside > 0 {
 		s.row("", "%d of the lost could not be delivered, and are set aside", outbox.SetAside)
 	}
-	s.row("Recent frames", "%s of %s, which is %s", size(recent.Bytes), size(recent.Quota), days(recent.Days))
+	s.row("Recent frames", "%s of %s, which is %s", pagekit.Bytes(recent.Bytes), pagekit.Bytes(recent.Quota), days(recent.Days))
 	if recent.DaysWhenFull > 0 {
 		s.row("", "at this rate the quota holds %s", days(recent.DaysWhenFull))
 	}
@@ -145,8 +146,6 @@ func contextText(context core.Context) string {
 	}
 	return strings.Join(pairs, " ")
 }
-
-func size(bytes int64) string { return humanize.Bytes(uint64(bytes)) }
 
 func days(count float64) string {
 	if count < 1 {

@@ -17,7 +17,7 @@ import (
 )
 
 // oneCore leaves the others to the hub's pages and its stations.
-var oneCore = infer.Options{Runtime: "onnxruntime", Threads: 1}
+var oneCore = infer.Options{Runtime: infer.ONNXRuntime, Threads: 1}
 
 // Files are a model's. Card is nil if that is inside the ONNX file.
 type Files struct{ ONNX, Card io.Reader }

@@ -89,10 +89,7 @@ func (k *facts) attention(rules []Rule) []Attention {
 	if waiting > 0 {
 		n.add(wire.Info, Queue, "The review queue holds %s.", pagekit.Plural(waiting, "frame"))
 	}
-	rank := func(a Attention) int {
-		return slices.Index([]wire.Severity{wire.Info, wire.Warning, wire.Critical}, a.Severity)
-	}
-	slices.SortStableFunc(n.all, func(a, b Attention) int { return cmp.Compare(rank(b), rank(a)) })
+	slices.SortStableFunc(n.all, func(a, b Attention) int { return b.Severity.Rank() - a.Severity.Rank() })
 	return n.all
 }
 
@@ -129,13 +126,15 @@ func (k *facts) ofStation(n *notes, s store.Station) {
 // ofEvents names the newest loss of each station, and the newest alert of each rule and cause.
 func (k *facts) ofEvents(n *notes) {
 	seen := map[[3]string]bool{}
-	first := func(key ...string) bool {
-		defer func() { seen[[3]string(key)] = true }()
-		return !seen[[3]string(key)]
+	first := func(station, rule string, cause wire.AlertCause) bool {
+		key := [3]string{station, rule, string(cause)}
+		isFirst := !seen[key]
+		seen[key] = true
+		return isFirst
 	}
 	for _, event := range k.alerts {
 		var alert wire.Alert
-		if json.Unmarshal(event.Record, &alert) == nil && k.now.Sub(alert.Time) <= alertLife && first(event.Station, alert.Rule, string(alert.Cause)) {
+		if json.Unmarshal(event.Record, &alert) == nil && k.now.Sub(alert.Time) <= alertLife && first(event.Station, alert.Rule, alert.Cause) {
 			n.about = store.RuleRef{Station: event.Station, Rule: alert.Rule}
 			n.add(cmp.Or(alert.Severity, wire.Warning), Alert, "%s (%s)", alert.Text, k.ago(alert.Time))
 			n.all[len(n.all)-1].Inspection = alert.Inspection

@@ -58,9 +58,6 @@ func parse(d ingest.Delivery) (p parsed, err error) {
 		})
 	case wire.ShadowKind:
 		p.shadow, err = decode(d, checkShadow)
-		if err == nil && len(p.shadow.Trial) > maxID {
-			err = errLongTrial
-		}
 	case wire.LossKind:
 		p.loss, err = decode(d, checkLoss)
 	}
@@ -77,14 +74,26 @@ func decode[T any](d ingest.Delivery, check func(*T) error) (*T, error) {
 
 func checkInspection(i *wire.Inspection) error {
 	switch {
-	case !slices.Contains(core.Verdicts, i.Verdict):
-		return fmt.Errorf("the verdict %.40q is none of %v", i.Verdict, core.Verdicts)
 	case i.Sample.Probability < 0 || i.Sample.Probability > 1 || i.Sample.Probability > 0 && i.Sample.Probability < 1e-12:
 		return errors.New("sample.probability must be 0, or from 1e-12 to 1")
 	case i.Trial != nil && len(i.Trial.Name) > maxID:
 		return errLongTrial
 	}
-	return cmp.Or(wire.ValidateName("rule", i.Rule), i.Context.Validate())
+	return cmp.Or(checkVerdict(i.Verdict), wire.ValidateName("rule", i.Rule), i.Context.Validate())
+}
+
+func checkShadow(s *wire.Shadow) error {
+	if len(s.Trial) > maxID {
+		return errLongTrial
+	}
+	return cmp.Or(checkVerdict(s.Verdict), checkSubject(s.Inspection))
+}
+
+func checkVerdict(verdict core.Verdict) error {
+	if !slices.Contains(core.Verdicts, verdict) {
+		return fmt.Errorf("the verdict %.40q is none of %v", verdict, core.Verdicts)
+	}
+	return nil
 }
 
 func checkSubject(inspection string) error {

@@ -3,20 +3,11 @@ package store
 import (
 	"context"
 	"errors"
-	"fmt"
-	"slices"
 
 	"andon/agent/wire"
 	"andon/hub/estimate"
 	"andon/internal/core"
 )
-
-func checkShadow(s *wire.Shadow) error {
-	if !slices.Contains(core.Verdicts, s.Verdict) {
-		return fmt.Errorf("the verdict %.40q is none of %v", s.Verdict, core.Verdicts)
-	}
-	return checkSubject(s.Inspection)
-}
 
 const (
 	countInTrial = `INSERT INTO trial_counts VALUES (?, ?, ?, ?, ?, ?, 1)

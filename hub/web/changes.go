@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"andon/decide"
-	"andon/hub/access"
 	"andon/hub/store"
 	"andon/hub/thresholds"
 	"andon/internal/core"
@@ -71,7 +70,7 @@ func (v changeView) States() map[store.PolicyState]int64 {
 }
 
 func (s *server) push(r *http.Request, request thresholds.Request) (store.Change, error) {
-	return thresholds.Push(r.Context(), s.Store, request, access.PersonOf(r.Context()).Name)
+	return thresholds.Push(r.Context(), s.Store, request, author(r))
 }
 
 func (f *fields) consent() thresholds.Consent {
@@ -98,7 +97,7 @@ type rollBackRequest struct {
 }
 
 func (s *server) rollBack(r *http.Request, request rollBackRequest) (store.Change, error) {
-	return s.desk().RollBackChange(r.Context(), r.PathValue("id"), request.Reason, access.PersonOf(r.Context()).Name)
+	return s.desk().RollBackChange(r.Context(), r.PathValue("id"), request.Reason, author(r))
 }
 
 func (s *server) rollBackForm(r *http.Request) (string, error) {

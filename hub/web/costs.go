@@ -6,7 +6,6 @@ import (
 	"strconv"
 
 	"andon/decide/tune"
-	"andon/hub/access"
 	"andon/hub/estimate"
 	"andon/hub/thresholds"
 )
@@ -21,7 +20,7 @@ func (s *server) setCosts(r *http.Request, request costsRequest) (estimate.Costs
 	if err != nil {
 		return request.Costs, err
 	}
-	return request.Costs, subject.SetCosts(r.Context(), s.Store, request.Costs, request.Reason, access.PersonOf(r.Context()).Name)
+	return request.Costs, subject.SetCosts(r.Context(), s.Store, request.Costs, request.Reason, author(r))
 }
 
 // costField is one number of the costs form.

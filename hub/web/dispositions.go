@@ -4,7 +4,6 @@ import (
 	"io"
 	"net/http"
 
-	"andon/hub/access"
 	"andon/hub/late"
 	"andon/internal/core"
 )
@@ -31,5 +30,5 @@ func (s *server) dispositionsAPI(r *http.Request) (late.Result, error) {
 
 func (s *server) importLate(r *http.Request, file io.Reader, option func(string) string) (late.Result, error) {
 	defaults := late.Defaults{Station: option("station"), Rule: option("rule"), Label: core.Label(option("label"))}
-	return late.Import(r.Context(), s.Store, file, defaults, access.PersonOf(r.Context()).Name)
+	return late.Import(r.Context(), s.Store, file, defaults, author(r))
 }

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"andon/hub/access"
 	"andon/hub/export"
 	"andon/hub/export/split"
 	"andon/hub/store"
@@ -92,7 +91,7 @@ func (s *server) importLabels(r *http.Request, file io.Reader) (export.Imported,
 		return export.Imported{}, err
 	}
 	f := fields{r: r}
-	options := export.ImportOptions{By: access.PersonOf(r.Context()).Name, DryRun: f.flag("dry_run")}
+	options := export.ImportOptions{By: author(r), DryRun: f.flag("dry_run")}
 	for class := range strings.SplitSeq(f.text("new_classes"), ",") {
 		options.NewClasses = append(options.NewClasses, strings.TrimSpace(class))
 	}

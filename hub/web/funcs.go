@@ -47,6 +47,9 @@ func rulePath(ref store.RuleRef) string {
 	return "/thresholds/" + url.PathEscape(ref.Station) + "/" + url.PathEscape(ref.Rule)
 }
 
+// author is who makes a request.
+func author(r *http.Request) string { return access.PersonOf(r.Context()).Name }
+
 // visit is what a page needs to know of its request, and the API leaves out.
 type visit struct {
 	Query    url.Values `json:"-"`

@@ -4,7 +4,6 @@ import (
 	"net/http"
 	"strings"
 
-	"andon/hub/access"
 	"andon/hub/store"
 	"andon/hub/thresholds"
 )
@@ -31,7 +30,7 @@ func (s *server) groups(r *http.Request) (groupsView, error) {
 }
 
 func (s *server) setGroup(r *http.Request, group store.Group) (store.Group, error) {
-	return thresholds.SetGroup(r.Context(), s.Store, group, access.PersonOf(r.Context()).Name)
+	return thresholds.SetGroup(r.Context(), s.Store, group, author(r))
 }
 
 func (s *server) groupForm(r *http.Request) (string, error) {
@@ -41,7 +40,7 @@ func (s *server) groupForm(r *http.Request) (string, error) {
 }
 
 func (s *server) pushRest(r *http.Request) (store.Change, error) {
-	return thresholds.PushRest(r.Context(), s.Store, r.PathValue("id"), access.PersonOf(r.Context()).Name)
+	return thresholds.PushRest(r.Context(), s.Store, r.PathValue("id"), author(r))
 }
 
 func (s *server) pushRestForm(r *http.Request) (string, error) {

@@ -6,7 +6,6 @@ import (
 	"net/http"
 
 	"andon/agent/wire"
-	"andon/hub/access"
 	"andon/hub/store"
 	"andon/internal/core"
 )
@@ -104,7 +103,7 @@ func (s *server) addLabel(r *http.Request, request labelRequest, source store.So
 		request.Class = ""
 	}
 	labels := []store.Label{{
-		Station: ref.Station, Inspection: ref.ID, ID: request.ID, Source: source, Author: access.PersonOf(r.Context()).Name,
+		Station: ref.Station, Inspection: ref.ID, ID: request.ID, Source: source, Author: author(r),
 		Label: request.Label, Class: request.Class, Note: request.Note, Disposition: request.Disposition, Seconds: request.Seconds,
 	}}
 	_, err := s.Store.AddLabels(r.Context(), labels)
@@ -116,7 +115,7 @@ func (s *server) undo(r *http.Request) (store.Inspection, error) {
 	if r.URL.Query().Has("desk") {
 		holder = holderOf(r, r.URL.Query().Get("desk"))
 	}
-	if err := s.Store.Undo(r.Context(), refOf(r), r.PathValue("label"), access.PersonOf(r.Context()).Name, holder); err != nil {
+	if err := s.Store.Undo(r.Context(), refOf(r), r.PathValue("label"), author(r), holder); err != nil {
 		return store.Inspection{}, err
 	}
 	return s.Store.Inspection(r.Context(), refOf(r))

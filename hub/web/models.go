@@ -9,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"andon/hub/access"
 	"andon/hub/models"
 	"andon/hub/store"
 	"andon/hub/thresholds"
@@ -40,8 +39,6 @@ func (s *server) modelRoutes() []route {
 		{"POST /api/v1/rollouts/{id}/cancel", engineer, api(s, s.cancelRollout)},
 	}
 }
-
-func author(r *http.Request) string { return access.PersonOf(r.Context()).Name }
 
 type modelsView struct {
 	Rules      []thresholds.Subject `json:"-"`
@@ -132,19 +129,6 @@ func (s *server) candidate(r *http.Request) (view candidateView, err error) {
 	}
 	view.Sites, err = s.sites(r, view.Rule)
 	return view, err
-}
-
-// file answers with the bytes that load returns.
-func file(s *server, contentType string, load func(*http.Request) ([]byte, error)) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		content, err := load(r)
-		if err != nil {
-			s.fail(w, r, err)
-			return
-		}
-		w.Header().Set("Content-Type", contentType)
-		_, _ = w.Write(content) // fails only if the caller has gone
-	})
 }
 
 func (s *server) bundle(r *http.Request) ([]byte, error) {

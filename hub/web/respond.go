@@ -43,6 +43,19 @@ func api[T any](s *server, call func(*http.Request) (T, error)) http.Handler {
 	})
 }
 
+// file answers with the bytes that load returns.
+func file(s *server, contentType string, load func(*http.Request) ([]byte, error)) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		content, err := load(r)
+		if err != nil {
+			s.fail(w, r, err)
+			return
+		}
+		w.Header().Set("Content-Type", contentType)
+		_, _ = w.Write(content) // fails only if the caller has gone
+	})
+}
+
 // form sends the browser on to the path that submit returns.
 func form(s *server, submit func(*http.Request) (next string, err error)) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -63,7 +76,7 @@ func withBody[Body, Result any](call func(*http.Request, Body) (Result, error)) 
 		}
 		body, err := strictjson.Decode[Body](text)
 		if err != nil {
-			return none, core.Invalid(err)
+			return none, err
 		}
 		return call(r, body)
 	}

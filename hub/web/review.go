@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"slices"
 
-	"andon/hub/access"
 	"andon/hub/store"
 	"andon/internal/core"
 )
@@ -97,7 +96,7 @@ type claimed struct {
 }
 
 func holderOf(r *http.Request, desk string) string {
-	return access.PersonOf(r.Context()).Name + "\n" + desk
+	return author(r) + "\n" + desk
 }
 
 func (s *server) claim(r *http.Request, request claimRequest) (claimed, error) {

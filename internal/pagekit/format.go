@@ -21,7 +21,7 @@ var formats = template.FuncMap{
 	"exact":   Threshold,
 	"when":    When,
 	"ago":     humanize.Time,
-	"bytes":   func(n int64) string { return humanize.Bytes(uint64(n)) },
+	"bytes":   Bytes,
 	"plural":  Plural,
 }
 
@@ -78,6 +78,9 @@ func Threshold(s core.Score) string {
 
 // When writes a time in this machine's zone.
 func When(t time.Time) string { return t.Local().Format("2 Jan 2006, 15:04:05 MST") }
+
+// Bytes writes a size, as "1.5 GB".
+func Bytes(n int64) string { return humanize.Bytes(uint64(n)) }
 
 // Plural writes "1 frame" or "1,200 frames".
 func Plural(n int64, noun string) string {
