@@ -26,7 +26,7 @@ type Trial struct {
 	Name  string // a trial that its guard stopped stays stopped until the name changes
 	Mode  TrialMode
 	Share float64 // of the lots, for ByLot
-	// MaxAlarmRate is the guard: the trial stops if the candidate passes fewer of GuardWindow parts than that leaves.
+	// MaxAlarmRate is the guard: the trial stops once more than this share of GuardWindow parts did not pass.
 	MaxAlarmRate float64
 	Candidate    RulePolicy
 }

@@ -1,5 +1,5 @@
-// Package web is a station's HTTP API: on the network for other systems, and on a socket in the
-// data folder for the commands.
+// Package web is a station's pages and its HTTP API. The API is on the network for other systems,
+// and on a socket in the data folder for the commands.
 package web
 
 import (

@@ -108,9 +108,9 @@ type Frame struct {
 	Type       string `json:"type"` // image/jpeg or image/png
 }
 
-// SHA256 is a picture's checksum as a Frame gives it.
-func SHA256(picture []byte) string {
-	sum := sha256.Sum256(picture)
+// SHA256 is a checksum in hex, as a Frame and a ModelOffer give it.
+func SHA256(content []byte) string {
+	sum := sha256.Sum256(content)
 	return hex.EncodeToString(sum[:])
 }
 

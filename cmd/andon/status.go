@@ -4,12 +4,9 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 	"strings"
-	"text/tabwriter"
 	"time"
-	"unicode"
 
 	"github.com/dustin/go-humanize"
 
@@ -23,22 +20,6 @@ type statusCommand struct{ stationFlags }
 
 func (c statusCommand) Run(ctx context.Context) error {
 	return ask(ctx, c.stationFlags, func(client *web.Client) (wire.Status, error) { return web.Get[wire.Status](ctx, client, "/status") }, printStatus)
-}
-
-// sheet prints a label and a text on each line, with the texts aligned.
-type sheet struct{ *tabwriter.Writer }
-
-func newSheet() sheet { return sheet{tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)} }
-
-// row keeps control characters, which a camera or a broker may have sent, from the terminal.
-func (s sheet) row(label, format string, args ...any) {
-	text := strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) {
-			return ' '
-		}
-		return r
-	}, fmt.Sprintf(format, args...))
-	fmt.Fprintf(s, "%s\t%s\n", label, text)
 }
 
 func printStatus(status wire.Status) {

@@ -18,7 +18,7 @@ type Filter struct {
 	SKU        string         `json:"sku,omitempty"`
 	Shift      string         `json:"shift,omitempty"`
 	Lot        string         `json:"lot,omitempty"`
-	Part       string         `json:"part,omitempty"` // only Count and Search heed it
+	Part       string         `json:"part,omitempty"` // Cells and Steps, which read the tallies, do not heed it
 	Verdict    core.Verdict   `json:"verdict,omitempty"`
 	Label      core.Label     `json:"label,omitempty"`
 	Flagged    bool           `json:"flagged,omitempty"` // review or reject
