@@ -69,7 +69,11 @@ func (c pushFlags) pushPolicy(ctx context.Context, broker mqtt.Broker, station, 
 }
 
 func (c pushFlags) destination() (broker mqtt.Broker, station string, err error) {
-	broker = mqtt.Broker{URL: c.Broker, Username: c.Username, Password: os.Getenv("ANDON_MQTT_PASSWORD"), CA: c.CA, Cert: c.Cert, Key: c.Key, Insecure: c.Insecure}
+	password, err := secret("ANDON_MQTT_PASSWORD")
+	if err != nil {
+		return broker, "", err
+	}
+	broker = mqtt.Broker{URL: c.Broker, Username: c.Username, Password: password, CA: c.CA, Cert: c.Cert, Key: c.Key, Insecure: c.Insecure}
 	station = c.Station
 	if c.Config != "" {
 		cfg, err := config.Load(c.Config)
