@@ -47,12 +47,7 @@ const (
 	gathering = 200 * time.Millisecond
 )
 
-// Run receives until ctx ends. It calls connected each time that it has subscribed.
-func (r Receiver) Run(ctx context.Context, connected func()) {
-	r.Serve(ctx, func(*mqtt.Conn) { connected() })
-}
-
-// Serve is Run for a caller that follows the connection. use runs beside each connection, and must return when that ends.
+// Serve receives until ctx ends. use runs beside each connection, once that has subscribed, and must return when it ends.
 func (r Receiver) Serve(ctx context.Context, use func(*mqtt.Conn)) {
 	mqtt.Redial(ctx, func() {
 		if err := r.session(ctx, use); ctx.Err() == nil {

@@ -41,7 +41,7 @@ func TestOnlyWhatIsStoredIsAckedAndWhatNeverCanBeIsRefused(t *testing.T) {
 	ctx, stop := context.WithCancel(t.Context())
 	defer running.Wait()
 	defer stop()
-	running.Go(func() { receiver.Run(ctx, func() { subscribed.Store(true) }) })
+	running.Go(func() { receiver.Serve(ctx, func(*mqtt.Conn) { subscribed.Store(true) }) })
 	rig.Wait(t, "the subscription", subscribed.Load)
 
 	broker.Publish("andon/v1/s/records", `{"records": [{"id": "unstored"}]}`)

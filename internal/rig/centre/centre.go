@@ -36,7 +36,7 @@ func Start(t testing.TB, broker mqtt.Broker) *Centre {
 		running    sync.WaitGroup
 		subscribed atomic.Bool
 	)
-	running.Go(func() { receiver.Run(ctx, func() { subscribed.Store(true) }) })
+	running.Go(func() { receiver.Serve(ctx, func(*mqtt.Conn) { subscribed.Store(true) }) })
 	t.Cleanup(func() { stop(); running.Wait() })
 	rig.Wait(t, "the centre to subscribe", subscribed.Load)
 	return c
