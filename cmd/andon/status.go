@@ -4,40 +4,22 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 	"strings"
-	"text/tabwriter"
 	"time"
-	"unicode"
 
 	"github.com/dustin/go-humanize"
 
 	"andon/agent/web"
 	"andon/agent/wire"
 	"andon/internal/core"
+	"andon/internal/pagekit"
 )
 
 type statusCommand struct{ stationFlags }
 
 func (c statusCommand) Run(ctx context.Context) error {
 	return ask(ctx, c.stationFlags, func(client *web.Client) (wire.Status, error) { return web.Get[wire.Status](ctx, client, "/status") }, printStatus)
-}
-
-// sheet prints a label and a text on each line, with the texts aligned.
-type sheet struct{ *tabwriter.Writer }
-
-func newSheet() sheet { return sheet{tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)} }
-
-// row keeps control characters, which a camera or a broker may have sent, from the terminal.
-func (s sheet) row(label, format string, args ...any) {
-	text := strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) {
-			return ' '
-		}
-		return r
-	}, fmt.Sprintf(format, args...))
-	fmt.Fprintf(s, "%s\t%s\n", label, text)
 }
 
 func printStatus(status wire.Status) {
@@ -62,11 +44,11 @@ func printStatus(status wire.Status) {
 		s.row("Context", "%s", contextText(status.Context))
 	}
 	outbox, recent := status.Outbox, status.Recent
-	s.row("Backlog", "%d records (%d frames, %d labels), %s of %s; %d lost", outbox.Records, outbox.Frames, outbox.Labels, size(outbox.Bytes), size(outbox.Quota), outbox.Lost)
+	s.row("Backlog", "%d records (%d frames, %d labels), %s of %s; %d lost", outbox.Records, outbox.Frames, outbox.Labels, pagekit.Bytes(outbox.Bytes), pagekit.Bytes(outbox.Quota), outbox.Lost)
 	if outbox.SetAside > 0 {
 		s.row("", "%d of the lost could not be delivered, and are set aside", outbox.SetAside)
 	}
-	s.row("Recent frames", "%s of %s, which is %s", size(recent.Bytes), size(recent.Quota), days(recent.Days))
+	s.row("Recent frames", "%s of %s, which is %s", pagekit.Bytes(recent.Bytes), pagekit.Bytes(recent.Quota), days(recent.Days))
 	if recent.DaysWhenFull > 0 {
 		s.row("", "at this rate the quota holds %s", days(recent.DaysWhenFull))
 	}
@@ -145,8 +127,6 @@ func contextText(context core.Context) string {
 	}
 	return strings.Join(pairs, " ")
 }
-
-func size(bytes int64) string { return humanize.Bytes(uint64(bytes)) }
 
 func days(count float64) string {
 	if count < 1 {

@@ -8,22 +8,22 @@ import (
 	"strings"
 	"time"
 
-	"andon/hub/access"
 	"andon/hub/export"
 	"andon/hub/export/split"
 	"andon/hub/store"
 )
 
 func (s *server) exportRoutes() []route {
+	options := []string{"format", "val", "test", "keep_alike"}
 	return []route{
 		{"GET /export", engineer, page(s, "export", s.exportChoices)},
 		{"GET /api/v1/export", engineer, api(s, s.exportChoices)},
 		{"GET /export/report", engineer, page(s, "export", s.exportReportPage)},
-		{"GET /api/v1/export/report", engineer, api(s, s.exportReport)},
+		{"GET /api/v1/export/report", engineer, taking(api(s, s.exportReport), listFilters, options...)},
 		{"GET /export/set.zip", engineer, http.HandlerFunc(s.exportZip)},
-		{"GET /api/v1/export/set.zip", engineer, http.HandlerFunc(s.exportZip)},
+		{"GET /api/v1/export/set.zip", engineer, taking(http.HandlerFunc(s.exportZip), listFilters, options...)},
 		{"POST /export/import", engineer, page(s, "export", s.importPage)},
-		{"POST /api/v1/export/import", engineer, api(s, func(r *http.Request) (export.Imported, error) { return s.importLabels(r, r.Body) })},
+		{"POST /api/v1/export/import", engineer, taking(api(s, s.importAPI), nil, "dry_run", "new_classes")},
 	}
 }
 
@@ -91,7 +91,7 @@ func (s *server) importLabels(r *http.Request, file io.Reader) (export.Imported,
 		return export.Imported{}, err
 	}
 	f := fields{r: r}
-	options := export.ImportOptions{By: access.PersonOf(r.Context()).Name, DryRun: f.flag("dry_run")}
+	options := export.ImportOptions{By: author(r), DryRun: f.flag("dry_run")}
 	for class := range strings.SplitSeq(f.text("new_classes"), ",") {
 		options.NewClasses = append(options.NewClasses, strings.TrimSpace(class))
 	}
@@ -100,6 +100,10 @@ func (s *server) importLabels(r *http.Request, file io.Reader) (export.Imported,
 		return export.Imported{}, err
 	}
 	return export.Import(r.Context(), s.Store, claims, options)
+}
+
+func (s *server) importAPI(r *http.Request) (export.Imported, error) {
+	return s.importLabels(r, r.Body)
 }
 
 func (s *server) importPage(r *http.Request) (exportView, error) {
