@@ -97,8 +97,8 @@ func (l boxList) decode(outputs []Tensor, at placement) (finding, error) {
 	if labelled {
 		perBox = 1
 	}
-	if boxes.Shape[len(boxes.Shape)-1] != 4 || len(scores.Data) != count*perBox || labelled && len(outputs[2].Data) != count ||
-		perBox > 1 && scores.Shape[len(scores.Shape)-1] != perBox {
+	if boxes.width() != 4 || len(scores.Data) != count*perBox || labelled && len(outputs[2].Data) != count ||
+		perBox > 1 && scores.width() != perBox {
 		return finding{}, fmt.Errorf("its boxes have the shape %v and its scores %v, which is not 4 numbers and %d scores for each box: correct `classes` or `tensors` in the card",
 			boxes.Shape, scores.Shape, perBox)
 	}

@@ -43,6 +43,14 @@ type Tensor struct {
 	Data  []float32
 }
 
+// width is the length of the last axis. A lone number has none.
+func (t Tensor) width() int {
+	if len(t.Shape) == 0 {
+		return 1
+	}
+	return t.Shape[len(t.Shape)-1]
+}
+
 // engine runs a graph whose input and outputs are float32. It is safe for concurrent use.
 type engine interface {
 	run(input Tensor) ([]Tensor, error)

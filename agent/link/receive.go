@@ -1,7 +1,6 @@
 package link
 
 import (
-	"encoding/json"
 	"time"
 
 	"andon/agent/wire"
@@ -22,7 +21,7 @@ func (l *Link) receive(m mqtt.Message) {
 		l.commands.Put(m)
 	case wire.AckChannel:
 		var ack wire.Ack
-		if err := json.Unmarshal(m.Payload, &ack); err != nil {
+		if err := wire.Decode(m.Payload, &ack); err != nil {
 			l.station.Log.Debug("ignoring a malformed ack", "cause", err)
 			return
 		}
@@ -99,7 +98,7 @@ func (l *Link) settle(ack wire.Ack) {
 // an earlier connection can land after this one has said that it is online.
 func (l *Link) overhear(m mqtt.Message) {
 	var other wire.Presence
-	if m.Retained || json.Unmarshal(m.Payload, &other) != nil || other.Online && other.Instance == l.Instance {
+	if m.Retained || wire.Decode(m.Payload, &other) != nil || other.Online && other.Instance == l.Instance {
 		return
 	}
 	l.mu.Lock()

@@ -44,7 +44,7 @@ func (c *teachCommand) Run(ctx context.Context) error {
 		return err
 	}
 	var bar teachProgress
-	result, err := teach.FitWith(ctx, examples, backbone, teach.Options{LearnAll: c.LearnAll, Progress: bar.show})
+	result, err := teach.Fit(ctx, examples, backbone, teach.Options{LearnAll: c.LearnAll, Progress: bar.show})
 	if bar.clear(); err != nil {
 		return err
 	}

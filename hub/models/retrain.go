@@ -75,7 +75,7 @@ func (w *Workshop) teach(ctx context.Context, c *Candidate, from frames, report 
 	for i, f := range from {
 		examples[i] = teach.Example{Label: f.Label, Name: "inspection " + f.ID, Lot: f.Lot, Part: f.Part, Load: func() (gocv.Mat, error) { return w.load(ctx, f.Ref) }}
 	}
-	result, err := teach.FitWith(ctx, examples, backbone, teach.Options{LearnAll: true, Progress: func(p teach.Progress) {
+	result, err := teach.Fit(ctx, examples, backbone, teach.Options{LearnAll: true, Progress: func(p teach.Progress) {
 		report(Progress{Stage: string(p.Stage), Done: p.Done, Total: p.Total})
 	}})
 	if err != nil {

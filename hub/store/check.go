@@ -54,7 +54,7 @@ func parse(d ingest.Delivery) (p parsed, err error) {
 		p.frame, err = decode(d, func(f *wire.Frame) error { return checkSubject(f.Inspection) })
 	case wire.LabelKind:
 		p.label, err = decode(d, func(l *wire.Label) error {
-			return cmp.Or(checkSubject(l.Inspection), l.Label.Validate(), l.Context.Validate())
+			return cmp.Or(checkSubject(l.Inspection), l.Label.Validate(), l.Context.ValidateGathered())
 		})
 	case wire.ShadowKind:
 		p.shadow, err = decode(d, checkShadow)
@@ -79,7 +79,7 @@ func checkInspection(i *wire.Inspection) error {
 	case i.Trial != nil && len(i.Trial.Name) > maxID:
 		return errLongTrial
 	}
-	return cmp.Or(checkVerdict(i.Verdict), wire.ValidateName("rule", i.Rule), i.Context.Validate())
+	return cmp.Or(checkVerdict(i.Verdict), wire.ValidateName("rule", i.Rule), i.Context.ValidateGathered())
 }
 
 func checkShadow(s *wire.Shadow) error {

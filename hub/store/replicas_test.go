@@ -94,7 +94,10 @@ func TestTextThatADatabaseCouldRefuseIsStored(t *testing.T) {
 	for _, key := range []core.ContextKey{core.Part, core.Lot, core.SKU, core.Shift, core.Supplier} {
 		i.Context[key] = noise(core.MaxContextValue)
 	}
-	label := wire.Label{ID: noise(maxID), Kind: wire.LabelKind, Time: noon, Inspection: i.ID, Label: core.Defect, Class: noise(20_000)}
+	for len(i.Context) <= 4*core.MaxContextKeys { // as many as a station can gather
+		i.Context[core.ContextKey(fmt.Sprint("key", len(i.Context)))] = noise(core.MaxContextValue)
+	}
+	label := wire.Label{Context: i.Context, ID: noise(maxID), Kind: wire.LabelKind, Time: noon, Inspection: i.ID, Label: core.Defect, Class: noise(20_000)}
 	require.NoError(t, s.Keep(ctx, []ingest.Delivery{frameFor(i.ID, "f"), delivery(label)}))
 	require.NoError(t, s.Keep(ctx, []ingest.Delivery{delivery(i), delivery(i)}))
 	assert.EqualValues(t, 1, must(s.Count(ctx, Filter{Label: core.Defect, Framed: true})))

@@ -76,7 +76,7 @@ func tiny(b Backbone, side int) Backbone {
 
 func fit(t testing.TB, examples []Example, backbone Backbone) Result {
 	t.Helper()
-	result, err := Fit(t.Context(), examples, backbone)
+	result, err := Fit(t.Context(), examples, backbone, Options{})
 	require.NoError(t, err)
 	return result
 }

@@ -57,18 +57,14 @@ type Result struct {
 	Warnings []string
 }
 
-// Fit teaches a model. The same examples give the same bytes, in whatever order they come.
-func Fit(ctx context.Context, examples []Example, backbone Backbone) (Result, error) {
-	return FitWith(ctx, examples, backbone, Options{})
-}
-
 type teacher struct {
 	Options
 	backbone Backbone
 }
 
-// FitWith is Fit with options. It stops soon after ctx ends, with ctx's error.
-func FitWith(ctx context.Context, examples []Example, backbone Backbone, options Options) (Result, error) {
+// Fit teaches a model. The same examples give the same bytes, in whatever order they come.
+// It stops soon after ctx ends, with ctx's error.
+func Fit(ctx context.Context, examples []Example, backbone Backbone, options Options) (Result, error) {
 	t := &teacher{options, backbone}
 	if err := check(examples); err != nil {
 		return Result{}, err

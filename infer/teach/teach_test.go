@@ -75,7 +75,7 @@ func TestAModelOfLongGreyPictures(t *testing.T) {
 	const mislabelled = 24
 	examples := slices.Concat(strips(core.Good, 0, 24, nil), strips(core.Good, 24, 1, hairline), strips(core.Defect, 25, 7, hairline))
 	var stages []Progress
-	result, err := FitWith(t.Context(), examples, tiny(Builtin(), 96), Options{Progress: func(p Progress) {
+	result, err := Fit(t.Context(), examples, tiny(Builtin(), 96), Options{Progress: func(p Progress) {
 		if p.Done == p.Total {
 			stages = append(stages, p)
 		}
@@ -196,7 +196,7 @@ func TestLearnAllHoldsNothingOutAndCopesWithPlainPictures(t *testing.T) {
 			return nil
 		}))
 	}
-	result, err := FitWith(t.Context(), examples, tiny(Builtin(), 48), Options{LearnAll: true})
+	result, err := Fit(t.Context(), examples, tiny(Builtin(), 48), Options{LearnAll: true})
 	require.NoError(t, err)
 	assert.Empty(t, result.HeldOut)
 	assert.Equal(t, Figures{Good: MinGood}, Judge(result.OutOfFold))
@@ -220,7 +220,7 @@ func TestRefusesWhatItCannotLearnFrom(t *testing.T) {
 		"2 of 14 pictures cannot be read":       slices.Concat(good, []Example{broken, broken}),
 		"example 1: the picture is empty":       slices.Concat([]Example{empty}, good),
 	} {
-		_, err := Fit(t.Context(), examples, Builtin())
+		_, err := Fit(t.Context(), examples, Builtin(), Options{})
 		assert.ErrorIs(t, err, core.ErrInvalid)
 		assert.ErrorContains(t, err, says)
 	}
@@ -231,7 +231,7 @@ func TestStopsInTheStageInWhichItIsCancelled(t *testing.T) {
 	for _, stage := range []Stage{Reading, Looking, Learning, Checking} {
 		ctx, cancel := context.WithCancel(t.Context())
 		var last Progress
-		_, err := FitWith(ctx, strips(core.Good, 0, MinGood, nil), tiny(Builtin(), 32), Options{Progress: func(p Progress) {
+		_, err := Fit(ctx, strips(core.Good, 0, MinGood, nil), tiny(Builtin(), 32), Options{Progress: func(p Progress) {
 			if last = p; p.Stage == stage {
 				cancel()
 			}

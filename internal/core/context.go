@@ -42,10 +42,16 @@ func (k ContextKey) Validate() error {
 	return nil
 }
 
-// Validate checks the keys and the limits.
-func (c Context) Validate() error {
-	if len(c) > MaxContextKeys {
-		return fmt.Errorf("the context has %d keys; the limit is %d", len(c), MaxContextKeys)
+// Validate checks the keys and the limits of the context from one source.
+func (c Context) Validate() error { return c.validate(MaxContextKeys) }
+
+// ValidateGathered checks a record's context. That has the shift, and then all that the station,
+// the camera, a file's name and a trigger gave.
+func (c Context) ValidateGathered() error { return c.validate(1 + 4*MaxContextKeys) }
+
+func (c Context) validate(maxKeys int) error {
+	if len(c) > maxKeys {
+		return fmt.Errorf("the context has %d keys; the limit is %d", len(c), maxKeys)
 	}
 	for key, value := range c {
 		if err := key.Validate(); err != nil {

@@ -28,7 +28,7 @@ func teachModel(ctx context.Context, path string) error {
 	for i := range examples {
 		examples[i] = teach.Example{Label: core.Good, Load: func() (gocv.Mat, error) { return belt.Still(i + 1), nil }}
 	}
-	result, err := teach.FitWith(ctx, examples, teach.Builtin(), teach.Options{LearnAll: true})
+	result, err := teach.Fit(ctx, examples, teach.Builtin(), teach.Options{LearnAll: true})
 	if err != nil {
 		return err
 	}

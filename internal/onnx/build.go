@@ -3,9 +3,6 @@ package onnx
 import (
 	"encoding/binary"
 	"fmt"
-	"math"
-
-	"google.golang.org/protobuf/encoding/protowire"
 )
 
 // New returns an empty model that uses operator set 17.
@@ -77,11 +74,6 @@ func Int(name string, value int64) Attribute {
 
 func Ints(name string, values ...int64) Attribute {
 	return Attribute{Name: name, kind: kindInts, Ints: values}
-}
-
-func Float(name string, value float32) Attribute {
-	tag := protowire.AppendTag(nil, attributeFloat, protowire.Fixed32Type)
-	return Attribute{Name: name, kind: kindFloat, rest: protowire.AppendFixed32(tag, math.Float32bits(value))}
 }
 
 func String(name, value string) Attribute {

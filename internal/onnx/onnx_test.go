@@ -14,7 +14,7 @@ func example() *Model {
 	picture := g.Input("picture", Float32, Dynamic, 3, 8, 8)
 	weights := g.Floats([]float32{1, 2, 3}, 1, 3, 1, 1)
 	conv := g.Op("Conv", []string{picture, weights, ""}, Ints("strides", 2, 2), Int("group", 1), String("auto_pad", "VALID"))
-	g.Output("out", g.Op("LeakyRelu", []string{conv}, Float("alpha", 0.1)), Float32, Dynamic, 1, 4, 4)
+	g.Output("out", g.Op("LeakyRelu", []string{conv}), Float32, Dynamic, 1, 4, 4)
 	m.Metadata["b"], m.Metadata["a"] = "2", "1"
 	return m
 }

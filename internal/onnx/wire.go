@@ -14,14 +14,14 @@ const (
 
 	nodeInput, nodeOutput, nodeName, nodeOp, nodeAttribute, nodeDomain = 1, 2, 3, 4, 5, 7
 
-	attributeName, attributeFloat, attributeInt, attributeString  = 1, 2, 3, 4
+	attributeName, attributeInt, attributeString                  = 1, 3, 4
 	attributeTensor, attributeGraph, attributeInts, attributeKind = 5, 6, 8, 20
 
 	tensorShape, tensorType, tensorName, tensorRaw, tensorExternal, tensorIsExternal = 1, 2, 8, 9, 13, 14
 )
 
 // The kinds of attribute that can be built.
-const kindFloat, kindInt, kindString, kindInts = 1, 2, 3, 7
+const kindInt, kindString, kindInts = 2, 3, 7
 
 // field is one field of a protobuf message.
 type field struct {
