@@ -3,12 +3,13 @@
 # A key that is set here shows its default, unless it is marked "required" or "example".
 # A line that starts with "#> " is an example of a key that is off unless you set it.
 # Paths are relative to this file. An unknown key is an error.
+# docs/limits.md has the ranges, and docs/words.md the terms.
 #
 # A secret can be written in four ways:
 #   "the text"    "text with ${VARIABLE} in it"    {env: VARIABLE}    {file: path}
 
 station: press-3            # required: letters, digits, - and _; unique on its broker
-data: ./data                # the outbox, the cached policy and recent frames
+data: ./data                # records that wait for the centre, recent frames, pushed models and thresholds
 listen: 127.0.0.1:8470      # the page, the API, /metrics, /healthz and /readyz; or `off`
 
 #> api:
@@ -25,19 +26,19 @@ mqtt:                       # without this section the station only buffers
 #>   cert: tls/client.crt            # with key: mutual TLS
 #>   key: tls/client.key
 #>   client_id: press-3              # only if the broker demands a fixed one
-  acks: centre              # `broker` trusts the broker, for a centre that sends no acks
-  ack_timeout: 5s           # a record is first sent again after this
+  acks: centre              # whose word lets a record be deleted; `broker` is for a centre that sends no acks
+  ack_timeout: 5s           # a record that is not acked by then is sent again
   max_message: 128kB        # frames are cut into chunks that fit
   bandwidth: 0              # bytes a second, such as 200kB; 0 is no cap
 
 #> plc:                              # a Modbus TCP server; it has no authentication
 #>   listen: 192.0.2.10:502          # 127.0.0.1:5020 if left out
 #>   allow: [192.0.2.20, 192.0.2.64/28]   # required off loopback
-#>   rules: [crack]                  # the worst verdict wins; all external or all part rules if left out
+#>   rules: [crack]                  # the worst verdict wins; if left out, those with trigger external or part
 #>   recipes: {1: A-100, 2: B-200}   # a recipe number's SKU
 
 storage:
-  outbox: 1GB               # past this, the least valuable records are shed
+  outbox: 1GB               # records that wait for the centre; past this, the least valuable are dropped
   recent: 2GB               # the latest frames of every verdict
 
 sampling:                   # caps for each rule; reviews and audits have none
