@@ -29,7 +29,7 @@ type doctorCommand struct {
 	Now      string `placeholder:"DIR" and:"folders" group:"Two folders, with no station" help:"Images from now."`
 	Model    string `placeholder:"FILE" group:"Two folders, with no station" help:"Compare this model's scores too."`
 
-	NewBaseline string `placeholder:"CAMERA" xor:"act" group:"A new baseline" help:"Take what this camera (or rule) shows from now on for normal."`
+	NewBaseline string `placeholder:"CAMERA" xor:"act" group:"A new baseline" help:"Learn afresh what is normal for this camera (or rule)."`
 	Also        bool   `group:"A new baseline" help:"Keep the old baseline beside it, for a scene with two normal looks."`
 	By          string `group:"A new baseline" help:"Who asks for it (default: your login)."`
 	Note        string `group:"A new baseline" help:"Why."`

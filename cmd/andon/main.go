@@ -23,7 +23,7 @@ type commands struct {
 	Run      runCommand      `cmd:"" help:"Run a station."`
 	Check    checkCommand    `cmd:"" help:"Check a station's config, models and policy, and try its cameras and broker."`
 	Status   statusCommand   `cmd:"" help:"Show a station's cameras, policy, backlog and link."`
-	Doctor   doctorCommand   `cmd:"" help:"Name the cause of drift, and check a station's health."`
+	Doctor   doctorCommand   `cmd:"" help:"Say why pictures or scores have changed, and check a station's health."`
 	Override overrideCommand `cmd:"" help:"Label an inspection good or defect."`
 	Context  contextCommand  `cmd:"" help:"Show or set the running SKU, lot and other context."`
 	Divert   divertCommand   `cmd:"" help:"Send a rule's rejects to review for a time."`

@@ -18,7 +18,7 @@ import (
 
 type runCommand struct {
 	stationFlags
-	Once bool `help:"Read the files and folders at full speed, try for a few seconds to deliver, and exit."`
+	Once bool `help:"Read the files and folders at full speed, deliver for as long as the backlog shrinks, and exit."`
 }
 
 func (c runCommand) Run(ctx context.Context) error {

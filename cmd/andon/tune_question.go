@@ -12,9 +12,9 @@ import (
 )
 
 type tuneQuestionFlags struct {
-	EscapeCost     *typedAmount `group:"Costs" placeholder:"N" help:"What a defect costs that ships."`
-	FalseAlarmCost *typedAmount `group:"Costs" placeholder:"N" help:"What a good part costs that is rejected."`
-	CatchCost      *typedAmount `group:"Costs" placeholder:"N" help:"What a defect costs that is caught."`
+	EscapeCost     *typedAmount `group:"Costs" placeholder:"N" help:"The cost of a defect that ships."`
+	FalseAlarmCost *typedAmount `group:"Costs" placeholder:"N" help:"The cost of a good part that is rejected."`
+	CatchCost      *typedAmount `group:"Costs" placeholder:"N" help:"The cost of a defect that is caught."`
 	ReviewCost     *typedAmount `group:"Costs" placeholder:"N" help:"What it costs to have a person review a part. With it, there are two thresholds."`
 	InspectionCost *typedAmount `group:"Costs" placeholder:"N" help:"What a look costs when every part is inspected, if not the same as a review or a false alarm."`
 	ReviewMissRate *typedNumber `group:"Costs" placeholder:"SHARE" help:"The share of defects that people miss; 0 unless given."`
