@@ -91,7 +91,7 @@ func (h heatMap) hottest() core.Box {
 		}
 	}
 	box := scaleBox(boxOf(region), (h.area[2]-h.area[0])/float64(h.size.X), (h.area[3]-h.area[1])/float64(h.size.Y))
-	return shiftBox(box, h.area[0], h.area[1])
+	return intersect(shiftBox(box, h.area[0], h.area[1]), h.area) // rounding may take it past the edge
 }
 
 // HasHeatMap is true if HeatMap can be called.
