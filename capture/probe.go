@@ -18,7 +18,7 @@ func Probe(ctx context.Context, spec Spec) (*Look, error) {
 	case err != nil:
 		return nil, err
 	case kind == Posted:
-		return nil, fmt.Errorf("%w: this camera's images are posted to the API", ErrNoPicture)
+		return nil, fmt.Errorf("%w: this camera's images are posted to the API, so its live view starts with the next one", ErrNoPicture)
 	case kind == Folder:
 		return probeFolder(ctx, spec)
 	}

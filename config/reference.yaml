@@ -2,7 +2,7 @@
 #
 # A key that is set here shows its default, unless it is marked "required" or "example".
 # A line that starts with "#> " is an example of a key that is off unless you set it.
-# Paths are relative to this file. An unknown key is an error.
+# Paths are relative to this file. An unknown key is an error, as is one without a value.
 # docs/limits.md has the ranges, and docs/words.md the terms.
 #
 # A secret can be written in four ways:
@@ -31,7 +31,7 @@ mqtt:                       # without this section the station only buffers
   max_message: 128kB        # frames are cut into chunks that fit
   bandwidth: 0              # bytes a second, such as 200kB; 0 is no cap
 
-#> plc:                              # a Modbus TCP server; it has no authentication
+#> plc:                              # a Modbus TCP server, with no authentication; `plc: {}` takes the defaults
 #>   listen: 192.0.2.10:502          # 127.0.0.1:5020 if left out
 #>   allow: [192.0.2.20, 192.0.2.64/28]   # required off loopback
 #>   rules: [crack]                  # the worst verdict wins; if left out, those with trigger external or part

@@ -14,7 +14,7 @@ import (
 type contextCommand struct {
 	stationFlags
 	Changes []string `arg:"" optional:"" name:"KEY=VALUE" help:"Such as sku=A-100 lot=L7. An empty value removes its key."`
-	Camera  string   `help:"Set it for this camera alone."`
+	Camera  string   `placeholder:"ID" help:"Set it for this camera alone."`
 }
 
 func (c contextCommand) Run(ctx context.Context) error {

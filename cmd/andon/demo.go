@@ -20,7 +20,7 @@ import (
 type demoCommand struct {
 	For     time.Duration `help:"Stop after this long, such as 30s (default: at Ctrl-C)."`
 	JSON    bool          `help:"Print each inspection's record as one line."`
-	Rate    uint8         `placeholder:"N" help:"Post the pictures of up to N parts a second, in place of the camera's stream."`
+	Rate    uint16        `placeholder:"N" help:"Post the pictures of up to N parts a second, in place of the camera's stream."`
 	History uint16        `default:"600" placeholder:"N" help:"How many parts the simulated past week had (default: ${default})."`
 }
 

@@ -13,8 +13,8 @@ type divertCommand struct {
 	stationFlags
 	Rule string        `arg:"" help:"The rule's id."`
 	For  time.Duration `required:"" help:"How long, such as 30m; at most 24h. 0 ends it."`
-	Note string        `help:"Why."`
-	By   string        `help:"Who asks for it (default: your login)."`
+	Note string        `placeholder:"TEXT" help:"Why."`
+	By   string        `placeholder:"NAME" help:"Who asks for it (default: your login)."`
 }
 
 func (c divertCommand) Run(ctx context.Context) error {

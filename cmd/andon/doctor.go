@@ -31,8 +31,8 @@ type doctorCommand struct {
 
 	NewBaseline string `placeholder:"CAMERA" xor:"act" group:"A new baseline" help:"Learn afresh what is normal for this camera (or rule)."`
 	Also        bool   `group:"A new baseline" help:"Keep the old baseline beside it, for a scene with two normal looks."`
-	By          string `group:"A new baseline" help:"Who asks for it (default: your login)."`
-	Note        string `group:"A new baseline" help:"Why."`
+	By          string `group:"A new baseline" placeholder:"NAME" help:"Who asks for it (default: your login)."`
+	Note        string `group:"A new baseline" placeholder:"TEXT" help:"Why."`
 }
 
 var errUnsound = errors.New("the doctor found something that needs a person")

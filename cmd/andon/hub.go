@@ -39,7 +39,7 @@ type hubServeCommand struct {
 	TLSKey  string   `name:"tls-key" group:"Encryption" and:"pair" placeholder:"FILE" help:"Its key."`
 
 	Broker   string `group:"An existing broker" placeholder:"URL" help:"Use this broker, mqtt:// or mqtts://, and run none."`
-	Username string `group:"An existing broker" help:"For the broker. The password is read from ANDON_MQTT_PASSWORD."`
+	Username string `group:"An existing broker" placeholder:"NAME" help:"For the broker. The password is read from ANDON_MQTT_PASSWORD, or the file that ANDON_MQTT_PASSWORD_FILE names."`
 	CA       string `name:"ca" group:"An existing broker" placeholder:"FILE" help:"The certificate of the authority that signed the broker's."`
 	Cert     string `group:"An existing broker" placeholder:"FILE" help:"A client certificate, for mutual TLS."`
 	Key      string `group:"An existing broker" placeholder:"FILE" help:"Its key."`

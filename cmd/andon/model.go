@@ -27,7 +27,7 @@ type modelCommand struct {
 type modelPushCommand struct {
 	Model  string  `arg:"" help:"The ONNX file. Its card and other files go with it."`
 	Policy string  `placeholder:"FILE" help:"A policy that names the model, as andon tune --policy writes it. Without one, the model is only staged."`
-	Rule   string  `help:"The rule that the model is for (default: the one that the policy names it in)."`
+	Rule   string  `placeholder:"ID" help:"The rule that the model is for (default: the one that the policy names it in)."`
 	MaxMS  float64 `name:"max-ms" placeholder:"N" help:"The most milliseconds that a picture may take (default: the rule's deadline, or ten times what the running model takes)."`
 	pushFlags
 }

@@ -12,12 +12,12 @@ import (
 type overrideCommand struct {
 	stationFlags
 	Words       []string `arg:"" name:"[ID] good|defect" help:"The id of an inspection or an alert (leave it out with --part), and the label."`
-	Part        string   `help:"Label the latest inspection of this part."`
-	Rule        string   `help:"With --part: the rule, if several inspected the part."`
-	Class       string   `help:"The kind of defect."`
-	Note        string   `help:"A remark."`
-	Disposition string   `help:"What became of the part, such as scrap or rework."`
-	By          string   `help:"Who says so (default: your login)."`
+	Part        string   `placeholder:"ID" help:"Label the latest inspection of this part."`
+	Rule        string   `placeholder:"ID" help:"With --part: the rule, if several inspected the part."`
+	Class       string   `placeholder:"NAME" help:"The kind of defect."`
+	Note        string   `placeholder:"TEXT" help:"A remark."`
+	Disposition string   `placeholder:"TEXT" help:"What became of the part, such as scrap or rework."`
+	By          string   `placeholder:"NAME" help:"Who says so (default: your login)."`
 }
 
 func (c overrideCommand) Run(ctx context.Context) error {

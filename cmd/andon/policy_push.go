@@ -24,8 +24,8 @@ type policyPushCommand struct {
 type pushFlags struct {
 	Config   string        `short:"c" placeholder:"FILE" xor:"where" help:"Take the station and the broker from a station's config."`
 	Broker   string        `placeholder:"URL" xor:"where" help:"mqtt://HOST:PORT or mqtts://HOST:PORT."`
-	Station  string        `help:"The station's name."`
-	Username string        `help:"For the broker. The password is read from ANDON_MQTT_PASSWORD."`
+	Station  string        `placeholder:"NAME" help:"The station's name."`
+	Username string        `placeholder:"NAME" help:"For the broker. The password is read from ANDON_MQTT_PASSWORD, or the file that ANDON_MQTT_PASSWORD_FILE names."`
 	CA       string        `name:"ca" placeholder:"FILE" help:"The certificate of the authority that signed the broker's."`
 	Cert     string        `placeholder:"FILE" help:"A client certificate, for mutual TLS."`
 	Key      string        `placeholder:"FILE" help:"Its key."`

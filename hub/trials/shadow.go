@@ -59,7 +59,7 @@ func shadowResult(costs tune.Costs, counts, contested []store.TrialCell) (r Resu
 				}
 			}
 			if r.Shadow.Disagreements = append(r.Shadow.Disagreements, d); d.Good+d.Defects == 0 {
-				r.Lack = fmt.Sprintf("No part that the rule gave %s and the candidate %s has a label yet. Label the frames in the review queue.", before, after)
+				r.Lack = fmt.Sprintf("Where the rule said %s and the candidate said %s, no part has a label yet. Label the frames in the review queue.", before, after)
 			}
 		}
 	}

@@ -31,7 +31,7 @@ func Consequence(f drift.Finding, judged bool) string {
 	case !judged:
 		return fmt.Sprintf("The median score went from %.3g to %.3g.", e.Then.MedianScore, e.Now.MedianScore)
 	default:
-		return fmt.Sprintf("The median score went from %.3g to %.3g, reviews from %s to %s, and rejects from %s to %s (over %s).",
+		return fmt.Sprintf("The median score went from %.3g to %.3g, reviews from %s to %s, and rejects from %s to %s (over %s since it began).",
 			e.Then.MedianScore, e.Now.MedianScore, pagekit.Percent(e.Then.ReviewRate), pagekit.Percent(e.Now.ReviewRate),
 			pagekit.Percent(e.Then.RejectRate), pagekit.Percent(e.Now.RejectRate), pagekit.Plural(int64(e.Now.Inspections), "inspection"))
 	}
